@@ -1,0 +1,78 @@
+"""Real clips spliced into HD programmes, in the formats that archives hold. Needs `ffmpeg`."""
+
+import csv
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.data import cache_folder, data_folder
+
+
+@dataclass(frozen=True)
+class Format:
+    size: str
+    rate: str
+    suffix: str
+    encoder: str
+
+
+H264 = "-c:v libx264 -pix_fmt yuv420p -c:a aac"
+XDCAM = (
+    "-c:v mpeg2video -pix_fmt yuv422p -b:v 50M -minrate 50M -maxrate 50M -bufsize 17825792 "
+    "-g 15 -bf 2 -flags +ildct+ilme -top 1 -c:a pcm_s24le"
+)
+FORMATS = {
+    "720p59.94 H.264": Format("1280x720", "60000/1001", ".mp4", H264),
+    "1080p29.97 H.264": Format("1920x1080", "30000/1001", ".mp4", H264),
+    "XDCAM HD422": Format("1920x1080", "30000/1001", ".mxf", XDCAM),
+    "720p29.97 H.264 no B-frames": Format("1280x720", "30000/1001", ".mp4", f"{H264} -bf 0"),
+}
+
+
+def ffmpeg(*arguments: object) -> None:
+    command = ["ffmpeg", "-nostdin", "-y", "-v", "error", *map(str, arguments)]
+    subprocess.run(command, check=True)
+
+
+def clips_with_sound(sport: str) -> list[Path]:
+    footage = data_folder() / "footage"
+    with (footage / "manifest.csv").open(encoding="utf-8") as manifest:
+        return [
+            footage / row["file"]
+            for row in csv.DictReader(manifest)
+            if row["file"].startswith(f"{sport}/") and row["audio_kind"].startswith("real")
+        ]
+
+
+def splice(clips: list[Path], form: Format, target: Path) -> Path:
+    """Encode the clips end to end, unless the target is already there."""
+    if target.exists():
+        return target
+    conform = "".join(
+        f"[{n}:v]fps={form.rate},scale=s={form.size},setsar=1[v{n}];"
+        f"[{n}:a]aresample=48000,aformat=channel_layouts=stereo[a{n}];"
+        for n in range(len(clips))
+    )
+    joined = "".join(f"[v{n}][a{n}]" for n in range(len(clips)))
+    graph = f"{conform}{joined}concat=n={len(clips)}:v=1:a=1"
+    inputs = [word for clip in clips for word in ("-threads", 1, "-i", clip)]
+    unfinished = target.with_stem(f"{target.stem}-unfinished")
+    ffmpeg(*inputs, "-filter_complex", graph, "-r", form.rate, *form.encoder.split(), unfinished)
+    return unfinished.rename(target)
+
+
+def looped(source: Path, times: int) -> Path:
+    """The source repeated without re-encoding."""
+    target = source.with_stem(f"{source.stem}-x{times}")
+    if not target.exists():
+        unfinished = target.with_stem(f"{target.stem}-unfinished")
+        ffmpeg("-stream_loop", times - 1, "-i", source, "-c", "copy", unfinished)
+        unfinished.rename(target)
+    return target
+
+
+def baseball(format_name: str) -> Path:
+    """Every baseball clip that has sound, once: about two minutes."""
+    form = FORMATS[format_name]
+    target = cache_folder() / f"baseball-{format_name.replace(' ', '-')}{form.suffix}"
+    return splice(clips_with_sound("baseball"), form, target)

@@ -1,0 +1,1 @@
+"""Turn whole seasons of sports broadcasts into ranked highlights."""

@@ -1,0 +1,24 @@
+"""The `highlights` command: parse, call the API, print."""
+
+import sys
+
+import typer
+
+from gpu_pipeline.cli.output import say
+from gpu_pipeline.core.errors import HighlightsError
+
+app = typer.Typer(
+    help="Turn seasons of sports broadcasts into ranked highlights.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="highlights")
+    except (HighlightsError, OSError) as error:
+        say(f"highlights: {error}")
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Types and small helpers shared by every layer. No torch."""

@@ -1,0 +1,1 @@
+"""Selection, reels and timelines."""

@@ -1,0 +1,1 @@
+"""Pure batched tensor functions, written once for the CPU and the GPU."""

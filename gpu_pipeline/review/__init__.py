@@ -1,0 +1,1 @@
+"""The local web page on which editors watch plays and vote."""

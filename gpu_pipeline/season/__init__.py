@@ -1,0 +1,1 @@
+"""Find games, analyse them over Ray, and reduce them to a ranking."""

@@ -1,0 +1,1 @@
+"""Each sport turns tracks and events into plays."""

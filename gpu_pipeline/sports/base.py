@@ -1,0 +1,68 @@
+"""What a sport has to provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from gpu_pipeline.core.timeline import Event, Span, Tracks
+from gpu_pipeline.detectors.meters import PictureMeter, SoundMeter
+from gpu_pipeline.media.batches import FrameBatch
+
+if TYPE_CHECKING:
+    from gpu_pipeline.media.viewer import Viewer
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of a game so far. It holds no pixels."""
+
+    duration_s: float
+    tracks: Tracks
+    events: list[Event]
+
+
+@dataclass(frozen=True)
+class Play:
+    """A segment before its general features are measured."""
+
+    start_s: float
+    end_s: float
+    action_end_s: float  # the reaction starts here
+    features: Mapping[str, float | None] = field(default_factory=dict)
+    note: str | None = None  # why features are missing
+
+
+class Sport(ABC):
+    """A game goes through these methods from top to bottom."""
+
+    name: str
+
+    def __init__(self, models: str | None = None) -> None:
+        self.models = models
+
+    def recognise(self, samples: FrameBatch) -> float:
+        """The share of these scattered pictures that show this sport's main view."""
+        return 0.0
+
+    def picture_meters(self) -> list[PictureMeter]:
+        return []
+
+    def sound_meters(self) -> list[SoundMeter]:
+        return []
+
+    def look_closer(self, evidence: Evidence, viewer: "Viewer") -> Tracks:
+        """Further tracks, from decoding chosen spans again. The last step that sees pixels."""
+        return {}
+
+    def detect(self, evidence: Evidence) -> list[Event]:
+        """This sport's events, given the general ones. Breaks are not yet known."""
+        return []
+
+    def game_spans(self, evidence: Evidence) -> list[Span] | None:
+        """Where the sport's main view is on screen, or None if it has none. Never a break."""
+        return None
+
+    @abstractmethod
+    def find_plays(self, evidence: Evidence) -> list[Play]:
+        """Plays in order. None overlaps another or a break, or starts inside a replay."""
