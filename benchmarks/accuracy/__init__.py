@@ -1,0 +1,1 @@
+"""Accuracy on labelled footage and audio, one topic a module."""

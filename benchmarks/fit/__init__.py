@@ -1,0 +1,1 @@
+"""Refitting of the shipped models, one topic a module."""

@@ -1,0 +1,8 @@
+"""python -m benchmarks.fit [TOPIC...]"""
+
+import sys
+
+from benchmarks.figures import topics
+
+for topic in topics("benchmarks.fit", sys.argv[1:]):
+    topic.fit()

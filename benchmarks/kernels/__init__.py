@@ -1,0 +1,1 @@
+"""Realistic calls of each kernel, for timing on either device."""
