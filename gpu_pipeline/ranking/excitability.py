@@ -1,0 +1,70 @@
+"""The excitability measure (eqs. 1-3) and the normalised sum that it is compared with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_pipeline.core.features import Feature, features_of
+from gpu_pipeline.core.segment_table import SegmentTable
+from gpu_pipeline.ranking.tails import Rows, Values, tail_bits
+
+
+@dataclass(frozen=True)
+class SportFit:
+    """The segments of one sport, measured against each other."""
+
+    sport: str
+    rows: Rows  # of the segment table, rising
+    bits: Values  # [features, rows]; a column sums to that segment's excitability
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return features_of(self.sport)
+
+
+def fit_sports(table: SegmentTable) -> list[SportFit]:
+    """One fit for each sport that has segments."""
+    sports = np.array([record.sport or "generic" for record in table.games])
+    fits = []
+    for sport in sorted(set(sports.tolist())):
+        rows = np.flatnonzero((sports == sport)[table.game_index])
+        if len(rows):
+            fits.append(fit_rows(table, sport, rows))
+    return fits
+
+
+def fit_rows(table: SegmentTable, sport: str, rows: Rows) -> SportFit:
+    bits = np.empty((len(features_of(sport)), len(rows)))
+    for index, feature in enumerate(features_of(sport)):
+        bits[index] = tail_bits(comparable_values(table, feature, rows))
+    return SportFit(sport, rows, bits)
+
+
+def normalised_sum(table: SegmentTable, fit: SportFit) -> Values:
+    """The mean of the features, each scaled to 0-1. A missing one counts as its average."""
+    total = np.zeros(len(fit.rows))
+    for feature in fit.features:
+        values = comparable_values(table, feature, fit.rows)
+        known = np.isfinite(values)
+        if known.any() and (spread := np.ptp(values[known])) > 0:
+            total += (np.where(known, values, values[known].mean()) - values[known].min()) / spread
+    return total / len(fit.features)
+
+
+def comparable_values(table: SegmentTable, feature: Feature, rows: Rows) -> Values:
+    """A feature's values such that more is more exciting, whatever a game's mix or direction."""
+    values = table.features[feature.name][rows]
+    if feature.is_level:
+        values = shift_by_game_median(values, table.game_index[rows])
+    return -values if feature.low_is_exciting else values
+
+
+def shift_by_game_median(values: Values, game_index: NDArray[np.int32]) -> Values:
+    """Never scaled: that would give a dull game as wide a range as a thriller."""
+    shifted = values.copy()
+    for game in np.split(shifted, np.flatnonzero(np.diff(game_index)) + 1):
+        known = np.sort(game[np.isfinite(game)])
+        if len(known):  # np.median costs five times as much on arrays this small
+            game -= (known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
+    return shifted

@@ -1,0 +1,52 @@
+"""Where each value stands among its fellows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Values = NDArray[np.float64]
+Rows = NDArray[np.intp]
+
+
+def tail_bits(values: Values) -> Values:
+    """Eq. 1, -log2 P(X >= x), with the values' own distribution as the PDF.
+
+    Counting instead of binning keeps the best plays apart. The least value gets 0 bits, a unique
+    greatest gets log2(n), and NaN gets the average of the others.
+    """
+    known = np.isfinite(values)
+    count = int(known.sum())
+    if count == 0:
+        return np.zeros(len(values))
+    below, _ = _below_and_equal(values[known])
+    known_bits = np.log2(count / (count - below))
+    bits = np.full(len(values), known_bits.mean())
+    bits[known] = known_bits
+    return bits
+
+
+def percentiles(values: Values) -> Values:
+    """The share of values below each one, with half of its equals: 0.5 if all are the same."""
+    below, equal = _below_and_equal(values)
+    return (below + equal / 2) / max(len(values), 1)
+
+
+def merge_by_percentile(scores: Values, parts: list[Rows]) -> Values:
+    """Give each score the value that its percentile within its own part has among all of them.
+
+    The order inside each part is kept, and a score of 0 stays 0.
+    """
+    if len(parts) < 2:
+        return scores
+    pooled = np.sort(scores)
+    pooled_percentiles = (np.arange(len(pooled)) + 0.5) / len(pooled)
+    merged = np.zeros(len(scores))
+    for rows in parts:
+        order = rows[np.argsort(scores[rows])]  # interpolation is far quicker in order
+        merged[order] = np.interp(percentiles(scores[order]), pooled_percentiles, pooled)
+    # Another part's ties must not become this part's.
+    return np.where(scores == 0, 0.0, merged + (scores - merged) * 1e-9)
+
+
+def _below_and_equal(values: Values) -> tuple[Rows, Rows]:
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts)[inverse], counts[inverse]
