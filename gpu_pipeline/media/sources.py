@@ -1,0 +1,138 @@
+"""Reading local files and s3:// objects alike. Nothing here ever writes to a source."""
+
+import hashlib
+import io
+import os
+import stat
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, cast
+
+from gpu_pipeline.core.errors import MediaError
+
+if TYPE_CHECKING:
+    from pyarrow.fs import FileInfo, FileSystem
+
+S3 = "s3://"
+S3_READ_BYTES = 8 << 20  # a decoder asks for 32 kB at a time, and each request costs a round trip
+BLOCK_BYTES = 64 << 10
+
+
+@dataclass(frozen=True)
+class SourceState:
+    size_bytes: int
+    stamp: str  # differs once the source has been written to
+
+
+def is_remote(source: str) -> bool:
+    return source.startswith(S3)
+
+
+def open_source(source: str) -> BinaryIO:
+    """A seekable stream. An object on S3 is read in ranges, without a local copy."""
+    return cast(BinaryIO, io.BufferedReader(_open_unbuffered(source), _buffer_bytes(source)))
+
+
+def source_state(source: str) -> SourceState:
+    try:
+        if is_remote(source):
+            filesystem, key = _s3(source)
+            return _object_state(source, filesystem.get_file_info(key))
+        status = Path(source).stat()
+    except OSError as error:
+        raise _unreadable(source, error) from error
+    if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
+        raise MediaError(f"{source} is not a regular file")
+    return SourceState(
+        status.st_size, f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+    )
+
+
+def exists(source: str) -> bool:
+    try:
+        source_state(source)
+    except MediaError:
+        return False
+    return True
+
+
+def list_objects(prefix: str) -> dict[str, SourceState]:
+    """Every object below an s3:// folder, or the one object of that name."""
+    from pyarrow.fs import FileSelector
+
+    try:
+        filesystem, key = _s3(prefix)
+        named = filesystem.get_file_info(key)
+        selector = FileSelector(key, recursive=True, allow_not_found=True)
+        found = [named] if named.is_file else filesystem.get_file_info(selector)
+    except OSError as error:
+        raise _unreadable(prefix, error) from error
+    return {S3 + info.path: _object_state(prefix, info) for info in found if info.is_file}
+
+
+def read_start(source: str, count: int) -> bytes:
+    with _open_unbuffered(source) as stream:
+        return stream.read(count) or b""
+
+
+def fingerprint(source: str, *, blocks: int = 16) -> str:
+    """A hash of the size and of evenly spread blocks, the first and last among them."""
+    try:
+        with _open_unbuffered(source) as stream:
+            size = stream.seek(0, io.SEEK_END)
+            digest = hashlib.sha256(str(size).encode())
+            count = min(blocks, -(-size // BLOCK_BYTES))
+            for index in range(count):
+                stream.seek(max(0, size - BLOCK_BYTES) * index // max(1, count - 1))
+                digest.update(stream.read(BLOCK_BYTES) or b"")
+    except OSError as error:
+        raise _unreadable(source, error) from error
+    return digest.hexdigest()[:32]
+
+
+def _open_unbuffered(source: str) -> io.RawIOBase:
+    try:
+        if is_remote(source):
+            filesystem, key = _s3(source)
+            return cast(io.RawIOBase, filesystem.open_input_file(key))
+        source_state(source)
+        return io.FileIO(source)
+    except OSError as error:
+        raise _unreadable(source, error) from error
+
+
+def _buffer_bytes(source: str) -> int:
+    return S3_READ_BYTES if is_remote(source) else io.DEFAULT_BUFFER_SIZE
+
+
+def _s3(source: str) -> tuple["FileSystem", str]:
+    key = source.removeprefix(S3).rstrip("/")
+    if not key:
+        raise MediaError(f"{source} names no bucket")
+    return _bucket(key.partition("/")[0]), key
+
+
+@cache
+def _bucket(name: str) -> "FileSystem":
+    """Credentials, region and endpoint come from the usual AWS variables and files."""
+    from pyarrow.fs import S3FileSystem, resolve_s3_region
+
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    return S3FileSystem(
+        endpoint_override=endpoint,
+        region=(region or "us-east-1") if endpoint else resolve_s3_region(name),
+        connect_timeout=10,
+        request_timeout=30,
+    )
+
+
+def _object_state(source: str, info: "FileInfo") -> SourceState:
+    if not info.is_file:
+        raise MediaError(f"cannot read {source}: no such object")
+    return SourceState(info.size, f"{info.size}-{info.mtime_ns}")
+
+
+def _unreadable(source: str, error: OSError) -> MediaError:
+    return MediaError(f"cannot read {source}: {error.strerror or error}")
