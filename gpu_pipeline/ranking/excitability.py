@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_pipeline.core.features import Feature, features_of
+from gpu_pipeline.core.games import GameRecord
 from gpu_pipeline.core.segment_table import SegmentTable
 from gpu_pipeline.ranking.tails import Rows, Values, tail_bits
 
@@ -25,20 +26,26 @@ class SportFit:
 
 def fit_sports(table: SegmentTable) -> list[SportFit]:
     """One fit for each sport that has segments."""
-    sports = np.array([record.sport or "generic" for record in table.games])
+    sports = np.array([sport_of(record) for record in table.games])
     fits = []
     for sport in sorted(set(sports.tolist())):
         rows = np.flatnonzero((sports == sport)[table.game_index])
         if len(rows):
-            fits.append(fit_rows(table, sport, rows))
+            fits.append(fit_rows(table, rows))
     return fits
 
 
-def fit_rows(table: SegmentTable, sport: str, rows: Rows) -> SportFit:
+def fit_rows(table: SegmentTable, rows: Rows) -> SportFit:
+    """`rows` are one or more segments of the same sport."""
+    sport = sport_of(table.games[table.game_index[rows[0]]])
     bits = np.empty((len(features_of(sport)), len(rows)))
     for index, feature in enumerate(features_of(sport)):
         bits[index] = tail_bits(comparable_values(table, feature, rows))
     return SportFit(sport, rows, bits)
+
+
+def sport_of(record: GameRecord) -> str:
+    return record.sport or "generic"
 
 
 def normalised_sum(table: SegmentTable, fit: SportFit) -> Values:

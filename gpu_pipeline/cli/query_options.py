@@ -1,0 +1,56 @@
+"""The options that choose and order plays, declared once for `rank`, `reel` and `export`."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from gpu_pipeline.season.query import Measure, Only, Query
+
+TopOption = Annotated[int, typer.Option(min=0, help="How many plays; 0 means all.")]
+
+
+def _options(
+    game: Annotated[
+        str | None, typer.Option(help="One game, measured against itself alone.")
+    ] = None,
+    sport: Annotated[str | None, typer.Option(help="baseball, tennis or generic.")] = None,
+    team: Annotated[str | None, typer.Option(help="Games whose teams contain this.")] = None,
+    date_from: Annotated[
+        str | None, typer.Option("--from", metavar="YYYY-MM-DD", help="Games from this day on.")
+    ] = None,
+    date_to: Annotated[
+        str | None, typer.Option("--to", metavar="YYYY-MM-DD", help="Games up to this day.")
+    ] = None,
+    search: Annotated[
+        str | None, typer.Option(help="Words that the play-by-play text must hold.")
+    ] = None,
+    measure: Annotated[
+        Measure | None, typer.Option(help="Default: excitability, or learned with --user.")
+    ] = None,
+    user: Annotated[
+        str | None, typer.Option(help="Follow this user's votes and leave out their rejections.")
+    ] = None,
+    only: Annotated[
+        Only | None, typer.Option(help="With --user: the plays kept, or those not yet voted on.")
+    ] = None,
+) -> None:
+    """Only its signature is used."""
+
+
+def with_query(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer one option for each field of `Query` in place of the command's `query`."""
+    options = inspect.signature(_options).parameters
+
+    @functools.wraps(command)
+    def with_options(**arguments: Any) -> None:
+        query = Query(**{name: arguments.pop(name) for name in options})
+        command(query=query, **arguments)
+
+    own = [one for one in inspect.signature(command).parameters.values() if one.name != "query"]
+    parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in (*own, *options.values())]
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {one.name: one.annotation for one in parameters}
+    return with_options

@@ -1,0 +1,59 @@
+"""Finding segments by id, or by a span of time that may come from an earlier analysis."""
+
+import difflib
+
+import numpy as np
+
+from gpu_pipeline.core.errors import UsageError
+from gpu_pipeline.core.segment_table import SegmentTable
+from gpu_pipeline.ranking.tails import Rows
+
+LEAST_OVERLAP = 0.5  # of the shorter span
+
+
+class SegmentFinder:
+    def __init__(self, table: SegmentTable) -> None:
+        self._table = table
+        self._first_rows = np.searchsorted(table.game_index, np.arange(len(table.games) + 1))
+        self._by_name = {record.game: index for index, record in enumerate(table.games)}
+        self._by_fingerprint = {
+            record.fingerprint: index
+            for index, record in enumerate(table.games)
+            if record.fingerprint
+        }
+
+    def game_named(self, name: str) -> int:
+        if name in self._by_name:
+            return self._by_name[name]
+        close = difflib.get_close_matches(name, self._by_name, n=3)
+        hint = f"Did you mean {', '.join(map(repr, close))}? " if close else ""
+        raise UsageError(f"The archive has no game {name!r}. {hint}`highlights status` lists them.")
+
+    def rows_of(self, game: int) -> Rows:
+        return np.arange(self._first_rows[game], self._first_rows[game + 1])
+
+    def row_with_id(self, segment_id: str) -> int:
+        prefix = segment_id.rpartition("-")[0]
+        for game, record in enumerate(self._table.games):
+            if prefix and record.fingerprint.startswith(prefix):
+                for row in self.rows_of(game).tolist():
+                    if self._table.segment_id(row) == segment_id:
+                        return row
+        raise UsageError(f"The archive has no play {segment_id!r}. `highlights rank` lists ids.")
+
+    def overlapping(
+        self, game: str, start_s: float, end_s: float, *, fingerprint: str = ""
+    ) -> list[int]:
+        """The segments that share half of the shorter span with this one, the closest first.
+
+        The fingerprint finds a renamed source; the name finds one that was encoded again.
+        """
+        index = self._by_fingerprint.get(fingerprint, self._by_name.get(game))
+        if index is None:
+            return []
+        rows = self.rows_of(index)
+        starts_s, ends_s = self._table.start_s[rows], self._table.end_s[rows]
+        shared_s = np.minimum(ends_s, end_s) - np.maximum(starts_s, start_s)
+        shorter_s = np.minimum(ends_s - starts_s, end_s - start_s)
+        found = np.flatnonzero((shared_s > 0) & (shared_s >= LEAST_OVERLAP * shorter_s))
+        return rows[found[np.argsort(-shared_s[found], kind="stable")]].tolist()

@@ -1,0 +1,101 @@
+"""The three sub-models of the tennis paper (section 4.2), for every sport.
+
+Each reads one group of features and gives a confidence of about 0-1. It is a support vector
+regression once the user has trained one, and until then the group's excitability percentile.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_pipeline.core.models import Model
+from gpu_pipeline.ranking.excitability import SportFit
+from gpu_pipeline.ranking.tails import Values, percentiles
+
+# In matching order, so that a weight learned on one sport means the same on another.
+GROUPS = ("picture", "sound", "editing")
+TENNIS_GROUPS = ("trajectory", "audio", "action")
+
+KERNEL_CENTRES = 24
+KERNEL_GAMMA = 0.5  # for one feature; shared out among several
+SVR_EPSILON = 0.05
+SVR_C = 0.3
+ROWS_AT_ONCE = 8192  # so that the kernel matrix stays in the cache
+
+
+def groups_of(fit: SportFit) -> dict[str, list[int]]:
+    """Each sub-model's name, and which of the sport's features it reads."""
+    tennis = fit.sport == "tennis"
+    belongs = [feature.tennis_group if tennis else feature.group for feature in fit.features]
+    return {
+        group: [index for index, name in enumerate(belongs) if name == group]
+        for group in (TENNIS_GROUPS if tennis else GROUPS)
+    }
+
+
+def season_confidences(fits: list[SportFit], models: Mapping[str, Model]) -> Values:
+    """[3, segments]. `models` holds the trained sports."""
+    confidences = np.empty((len(GROUPS), sum(len(fit.rows) for fit in fits)))
+    trained = [fit for fit in fits if fit.sport in models]
+    for fit in trained:
+        confidences[:, fit.rows] = predict(fit, models[fit.sport])
+    for fit in fits:
+        if fit.sport in models:
+            continue
+        for index, members in enumerate(groups_of(fit).values()):
+            standing = percentiles(fit.bits[members].sum(axis=0))
+            if trained:  # or percentiles, which reach 1, would outrank every trained sport
+                scale = np.sort(np.concatenate([confidences[index, one.rows] for one in trained]))
+                standing = np.interp(standing, np.linspace(0, 1, len(scale)), scale)
+            confidences[index, fit.rows] = standing
+    return confidences
+
+
+def fit_sub_models(fit: SportFit, scores: Values) -> Model:
+    """One SVR a group, from the segments of `fit` to their scores in 0-1.
+
+    The Gaussian kernel is spanned by a few centres, so a season costs the same to score however
+    many plays were labelled. A linear term carries the trend on to plays rarer than any of those.
+    """
+    from sklearn.cluster import KMeans  # slow to import, and `rank` never fits
+    from sklearn.svm import LinearSVR
+
+    model: Model = {}
+    for group, members in groups_of(fit).items():
+        inputs = _inputs(fit, members)
+        count = min(KERNEL_CENTRES, len(np.unique(inputs.round(3), axis=0)))
+        centres = KMeans(count, n_init=1, random_state=0).fit(inputs).cluster_centers_
+        basis = _basis(inputs, centres).astype(np.float64)
+        typical = basis.mean(axis=0)
+        regression = LinearSVR(
+            C=SVR_C, epsilon=SVR_EPSILON, loss="squared_epsilon_insensitive", dual=False
+        ).fit(basis - typical, scores - scores.mean())
+        model[f"{group}_centres"] = centres
+        model[f"{group}_weights"] = regression.coef_
+        model[f"{group}_offset"] = (
+            scores.mean() + regression.intercept_ - typical @ regression.coef_
+        )
+    return model
+
+
+def predict(fit: SportFit, model: Model) -> Values:
+    """The trained sub-models' confidences, [3, rows]."""
+    confidences = np.empty((len(GROUPS), len(fit.rows)))
+    for index, (group, members) in enumerate(groups_of(fit).items()):
+        inputs, weights = _inputs(fit, members), model[f"{group}_weights"].astype(np.float32)
+        for first in range(0, len(inputs), ROWS_AT_ONCE):
+            some = slice(first, first + ROWS_AT_ONCE)
+            confidences[index, some] = _basis(inputs[some], model[f"{group}_centres"]) @ weights
+        confidences[index] += model[f"{group}_offset"]
+    return confidences
+
+
+def _inputs(fit: SportFit, members: list[int]) -> NDArray[np.float32]:
+    """[rows, features]. Bits have no unit and no gaps; their root is near normal, deviation 1/2."""
+    return 2 * np.sqrt(fit.bits[members].T, dtype=np.float32)
+
+
+def _basis(inputs: NDArray[np.float32], centres: NDArray[np.float32]) -> NDArray[np.float32]:
+    squared = (inputs**2).sum(axis=1)[:, None] - 2 * inputs @ centres.T + (centres**2).sum(axis=1)
+    return np.hstack([inputs, np.exp(-KERNEL_GAMMA / inputs.shape[1] * squared)])

@@ -1,0 +1,86 @@
+"""The default feedback: a Bayesian logistic model of which plays one user keeps.
+
+It starts at the sub-models' equal sum. Every vote so far, for or against, moves the weights of the
+sub-models and of the single features inside them, as far as the evidence outweighs that start.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_pipeline.ranking.excitability import SportFit
+from gpu_pipeline.ranking.tails import Values
+
+WRONG_VOTES = 0.1
+# The prior, in log odds for one standard deviation: a mean and a deviation for each weight.
+BASE_ODDS = (-2.0, 1.5)
+SUB_MODEL_WEIGHT = (0.7, 1.0)
+FEATURE_WEIGHT = (0.0, 1.0)
+SPORT_ODDS = (0.0, 0.7)
+FITTING_STEPS = 100
+
+
+class TasteSpace:
+    """A season's segments as the taste model sees them. It is the same for every user."""
+
+    def __init__(self, fits: list[SportFit], confidences: Values) -> None:
+        names = list(dict.fromkeys(feature.name for fit in fits for feature in fit.features))
+        priors = [
+            BASE_ODDS,
+            *[SUB_MODEL_WEIGHT] * len(confidences),
+            *[FEATURE_WEIGHT] * len(names),
+            *[SPORT_ODDS] * len(fits),
+        ]
+        self._prior_mean, self._prior_deviation = np.array(priors).T
+        self._terms = np.zeros((len(priors), confidences.shape[1]), dtype=np.float32)
+        first_feature = 1 + len(confidences)
+        self._terms[0] = 1
+        # One scale for all three: a trained sub-model that varies little has little to say.
+        centred = confidences - confidences.mean(axis=1, keepdims=True)
+        self._terms[1:first_feature] = centred / (centred.std() or 1.0)
+        for index, fit in enumerate(fits):
+            self._terms[first_feature + len(names) + index, fit.rows] = 1
+            for feature, bits in zip(fit.features, fit.bits, strict=True):
+                term = first_feature + names.index(feature.name)
+                self._terms[term, fit.rows] = _standardise(np.sqrt(bits))
+
+    def chances(self, liking: Mapping[int, float]) -> Values:
+        """For each segment, the chance that the user would keep it.
+
+        `liking` maps the segments voted on to 0 (rejected) to 1 (kept).
+        """
+        rows, votes = list(liking), np.array(list(liking.values()))
+        weights = self._fit(self._terms[:, rows].T.astype(np.float64), votes)
+        log_odds = (weights.astype(np.float32) @ self._terms).astype(np.float64)
+        log_odds[rows] += _evidence(votes)  # a play's own vote says more than its features do
+        return _logistic(log_odds)
+
+    def _fit(self, terms: Values, votes: Values) -> Values:
+        """The most probable weights, by EM: Newton steps on votes discounted if they look wrong."""
+        weights, precision = self._prior_mean.copy(), self._prior_deviation**-2.0
+        for _ in range(FITTING_STEPS):
+            log_odds = terms @ weights
+            meant = _logistic(log_odds + _evidence(votes))
+            gradient = terms.T @ (meant - _logistic(log_odds))
+            gradient -= precision * (weights - self._prior_mean)
+            # This bound on the curvature (Jaakkola and Jordan) makes every step an improvement.
+            size = np.maximum(np.abs(log_odds), 1e-6)
+            curvature = (terms.T * (np.tanh(size / 2) / (2 * size))) @ terms + np.diag(precision)
+            weights += np.linalg.solve(curvature, gradient)
+        return weights
+
+
+def _evidence(votes: Values) -> Values:
+    """The log odds that votes add to a play being liked, given that some are slips."""
+    right = WRONG_VOTES + (1 - 2 * WRONG_VOTES) * votes
+    return np.log(right / (1 - right))
+
+
+def _logistic(log_odds: Values) -> Values:
+    return 1 / (1 + np.exp(-np.clip(log_odds, -500, 500)))
+
+
+def _standardise(values: NDArray[np.float64]) -> Values:
+    deviation = values.std()
+    return (values - values.mean()) / deviation if deviation > 1e-9 else np.zeros(len(values))

@@ -1,0 +1,62 @@
+"""One user's stored votes, laid onto today's segments."""
+
+from dataclasses import dataclass, field
+
+from gpu_pipeline.archive.votes import BEST_SCORE, FeedbackSettings, Vote
+from gpu_pipeline.ranking.matching import SegmentFinder
+from gpu_pipeline.ranking.paper_feedback import Round
+
+
+@dataclass
+class Opinions:
+    """By row of the segment table. A later vote on a play replaces an earlier one."""
+
+    settings: FeedbackSettings = field(default_factory=FeedbackSettings)
+    verdicts: dict[int, str] = field(default_factory=dict)  # "keep" or "reject"
+    scores: dict[int, int] = field(default_factory=dict)
+    liking: dict[int, float] = field(default_factory=dict)  # 0 to 1
+    rounds: list[Round] = field(default_factory=list)
+    unmatched: list[Vote] = field(default_factory=list)
+
+    def rows_with(self, verdict: str) -> list[int]:
+        return [row for row, given in self.verdicts.items() if given == verdict]
+
+
+def match_votes(
+    finder: SegmentFinder, rounds: list[list[Vote]], settings: FeedbackSettings
+) -> Opinions:
+    opinions = Opinions(settings)
+    for votes in _gather_single_votes(rounds, settings.shown):
+        liking: dict[int, float] = {}
+        for vote in votes:
+            rows = finder.overlapping(
+                vote.game, vote.start_s, vote.end_s, fingerprint=vote.fingerprint
+            )
+            if not rows:
+                opinions.unmatched.append(vote)
+            elif vote.score is not None:
+                opinions.scores[rows[0]] = vote.score
+                liking[rows[0]] = (vote.score - 1) / (BEST_SCORE - 1)
+            else:
+                # If a new analysis has split a rejected play, no part of it may come back.
+                covered = rows if vote.verdict == "reject" else rows[:1]
+                opinions.verdicts |= dict.fromkeys(covered, vote.verdict)
+                liking[rows[0]] = float(vote.verdict == "keep")
+        opinions.liking |= liking
+        if liking:
+            satisfied = [row for row, amount in liking.items() if amount > 0.5]
+            opinions.rounds.append(Round(satisfied, max(settings.shown, len(liking))))
+    return opinions
+
+
+def _gather_single_votes(rounds: list[list[Vote]], shown: int) -> list[list[Vote]]:
+    """The page stores each vote by itself, to undo it by itself. M of them make a paper's round."""
+    gathered: list[list[Vote]] = []
+    has_room = False
+    for votes in rounds:
+        if has_room and len(votes) == 1:
+            gathered[-1].extend(votes)
+        else:
+            gathered.append(list(votes))
+        has_room = len(votes) == 1 and len(gathered[-1]) < shown
+    return gathered

@@ -1,0 +1,63 @@
+"""Which plays are wanted, and by which measure."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal, get_args
+
+from gpu_pipeline.core.errors import UsageError
+from gpu_pipeline.core.games import GameRecord, SportChoice
+
+Measure = Literal["excitability", "hanjalic", "sum", "learned"]
+Only = Literal["kept", "unvoted"]
+MEASURES: tuple[Measure, ...] = get_args(Measure)
+SPORTS = tuple(sport for sport in get_args(SportChoice) if sport != "auto")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query:
+    game: str | None = None  # its plays are then measured against that game alone
+    sport: str | None = None
+    team: str | None = None  # any part of the manifest's teams, in any letter case
+    date_from: str | None = None  # YYYY-MM-DD; both ends are included
+    date_to: str | None = None
+    search: str | None = None  # words that must all be in the play-by-play text
+    measure: Measure | None = None  # excitability, or learned if there is a user
+    user: str | None = None  # plays that this user rejected are left out under every measure
+    only: Only | None = None
+
+    def __post_init__(self) -> None:
+        _check_choice("measure", self.measure, MEASURES)
+        _check_choice("sport", self.sport, SPORTS)
+        _check_choice("only", self.only, get_args(Only))
+        if self.only and self.user is None:
+            raise UsageError(f"--only {self.only} needs --user.")
+        first, last = _day(self.date_from, date.min), _day(self.date_to, date.max)
+        if first > last:
+            raise UsageError(f"The dates run backwards: {first} is after {last}.")
+
+    @property
+    def chosen_measure(self) -> Measure:
+        return self.measure or ("excitability" if self.user is None else "learned")
+
+    def wants(self, record: GameRecord) -> bool:
+        """A game without a date or teams fails a filter on them."""
+        if self.game not in (None, record.game) or self.sport not in (None, record.sport):
+            return False
+        if self.team and self.team.strip().casefold() not in (record.teams or "").casefold():
+            return False
+        if not (self.date_from or self.date_to):
+            return True
+        first, last = _day(self.date_from, date.min), _day(self.date_to, date.max)
+        return record.date is not None and first.isoformat() <= record.date <= last.isoformat()
+
+
+def _check_choice(name: str, value: str | None, choices: tuple[str, ...]) -> None:
+    if value is not None and value not in choices:
+        raise UsageError(f"--{name} is one of {', '.join(choices)}, not {value!r}.")
+
+
+def _day(text: str | None, otherwise: date) -> date:
+    try:
+        return date.fromisoformat(text) if text else otherwise
+    except ValueError:
+        raise UsageError(f"{text!r} is not a date. Write it as YYYY-MM-DD.") from None
