@@ -1,0 +1,1 @@
+"""Tennis: in-play shots, the court, the near player, swings and points."""
