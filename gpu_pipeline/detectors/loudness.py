@@ -1,0 +1,47 @@
+"""The sound's level over time, and the moments that stand out from it."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gpu_pipeline.core.spans import runs
+from gpu_pipeline.core.timeline import Span, Track, Tracks
+
+FLOOR_DB = -90.0
+LOUD_ABOVE_DB = 4.0
+STEP_S = 0.25
+
+
+def decibels(power: ArrayLike) -> NDArray[np.float64]:
+    return 10 * np.log10(np.maximum(np.asarray(power, dtype=np.float64), 10 ** (FLOOR_DB / 10)))
+
+
+def live_energy(tracks: Tracks) -> Track | None:
+    """None for a game with no sound track, or with a track that holds only silence."""
+    energy = tracks.get("energy")
+    return energy if energy and decibels(energy.values.max()) > FLOOR_DB else None
+
+
+def mean_between(track: Track, starts_s: ArrayLike, ends_s: ArrayLike) -> NDArray[np.float64]:
+    """The mean of a track's samples in each span, or NaN where a span has none."""
+    sums = np.cumsum(track.values, axis=0, dtype=np.float64)
+    sums = np.concatenate([np.zeros((1, *sums.shape[1:])), sums])
+    first, last = np.searchsorted(track.times_s, starts_s), np.searchsorted(track.times_s, ends_s)
+    counts = np.where(last > first, last - first, np.nan)
+    return ((sums[last] - sums[first]).T / counts).T
+
+
+def prominence_db(energy: Track, window_s: float = 1.0) -> Track:
+    """The level about each moment, over the median of the moments that are not silent."""
+    times_s = np.arange(energy.times_s[0], energy.times_s[-1] + STEP_S / 2, STEP_S)
+    power = mean_between(energy, times_s - window_s / 2, times_s + window_s / 2)
+    level_db = decibels(np.nan_to_num(power))
+    heard_db = level_db[level_db > FLOOR_DB]
+    return Track(times_s, level_db - (np.median(heard_db) if len(heard_db) else FLOOR_DB))
+
+
+def loud_spans(tracks: Tracks) -> list[Span]:
+    energy = live_energy(tracks)
+    if energy is None:
+        return []
+    level = prominence_db(energy)
+    return runs(level.values > LOUD_ABOVE_DB, level.times_s, level.times_s[-1] + STEP_S)

@@ -1,0 +1,1 @@
+"""Baseball: a segment for each pitch."""

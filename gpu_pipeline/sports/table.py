@@ -1,0 +1,29 @@
+"""The sports that are known, and how a game's sport is told from a few pictures."""
+
+from gpu_pipeline.media.batches import FrameBatch
+from gpu_pipeline.sports.base import Sport
+from gpu_pipeline.sports.baseball.sport import Baseball
+from gpu_pipeline.sports.generic import Generic
+from gpu_pipeline.sports.tennis.sport import Tennis
+
+SPORTS: dict[str, type[Sport]] = {
+    "baseball": Baseball,
+    "tennis": Tennis,
+    "generic": Generic,
+}
+
+# The main view fills only a quarter of some broadcasts, so of 24 pictures two must be enough.
+LEAST_SHARE = 0.08
+LEAD_OVER_OTHERS = 2.0
+
+
+def choose_sport(samples: FrameBatch, models: str | None = None) -> Sport:
+    """The sport whose main view clearly shows most often, or the generic one when unsure."""
+    if not len(samples):
+        return Generic(models)
+    sports = [sport(models) for sport in SPORTS.values()]
+    shares = [sport.recognise(samples) for sport in sports]
+    runner_up, best = sorted(shares)[-2:]
+    if best < max(LEAST_SHARE, LEAD_OVER_OTHERS * runner_up):
+        return Generic(models)
+    return sports[shares.index(best)]
