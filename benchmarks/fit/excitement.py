@@ -1,0 +1,102 @@
+"""Fit the mixtures for high and calm speech on games made from emodb and crowd noise."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.mixture import GaussianMixture
+
+from benchmarks import soundscapes
+from benchmarks.sounds import (
+    Recording,
+    at_level,
+    credits,
+    equal_error_rate,
+    for_fitting,
+    pick,
+    spliced,
+    with_noise,
+)
+from benchmarks.soundscapes import Random
+from gpu_pipeline.core.models import SHIPPED_MODELS, Model, save_model
+from gpu_pipeline.core.spans import inside
+from gpu_pipeline.detectors.excitement import excitement_log_odds, find_turns, relative_to_game
+from gpu_pipeline.detectors.mixtures import Floats
+from gpu_pipeline.detectors.sound_meter import GeneralSoundMeter
+from gpu_pipeline.detectors.speech import find_speech
+from gpu_pipeline.media.batches import SAMPLE_RATE_HZ
+
+HIGH = ("anger", "happiness")
+GAMES_PER_SPEAKER = 8
+UTTERANCES = 24
+COMPONENTS = 2
+
+Game = tuple[Floats, NDArray[np.bool_]]  # each turn's features, and whether it is excited
+
+
+def fit() -> None:
+    first, second = halves()
+    tested = [
+        (excited, excitement_log_odds(features, model))
+        for model, games in ((mixtures(first), second), (mixtures(second), first))
+        for features, excited in games
+    ]
+    error = equal_error_rate(*map(np.concatenate, zip(*tested, strict=True)))
+    card = {
+        "data": "emodb anger and happiness against neutral and sadness, with crowd noise mixed in",
+        "credit": credits("emodb", "crowd"),
+        "held_out": f"equal error rate {error:.3f} over turns, in two folds of five speakers",
+        "command": "python -m benchmarks.fit excitement",
+    }
+    save_model("excitement", mixtures(first + second), card, SHIPPED_MODELS)
+
+
+def halves() -> tuple[list[Game], list[Game]]:
+    """Two sets of games with no speaker in common. Half of the games have two commentators."""
+    random = np.random.default_rng(0)
+    voices = for_fitting("emodb")
+    speakers = sorted({voice.group for voice in voices})
+    first, second = (
+        [
+            game([one for one in voices if one.group in (speaker, colleague)], random)
+            for speaker in half
+            for _ in range(GAMES_PER_SPEAKER // 2)
+            for colleague in (speaker, random.choice(half))
+        ]
+        for half in (speakers[::2], speakers[1::2])
+    )
+    return first, second
+
+
+def game(voices: Sequence[Recording], random: Random) -> Game:
+    high = random.random(UTTERANCES) < random.uniform(0.1, 0.5)
+    crowd = pick(for_fitting("crowd", "applause", "cheering", "boo"), random)
+    below_db = random.uniform(5, 30)
+    pause = np.zeros(round(0.7 * SAMPLE_RATE_HZ), np.float32)
+    utterances = (
+        pick([one for one in voices if (one.label in HIGH) == wanted], random) for wanted in high
+    )
+    samples, spans = spliced(np.append(at_level(one, -26), pause) for one in utterances)
+    noise = soundscapes.swelling(soundscapes.coloured(crowd, random), random, 3, 3)
+    mix = soundscapes.coloured(with_noise(samples, noise, below_db), random)
+    tracks = GeneralSoundMeter().tracks_of(mix)
+    turns = find_turns(tracks, find_speech(tracks, []), [])
+    high_spans = [span for span, wanted in zip(spans, high, strict=True) if wanted]
+    return turns.features, inside(high_spans, np.mean(turns.spans, axis=1))
+
+
+def mixtures(games: Sequence[Game]) -> Model:
+    """The high mixture, then the calm one."""
+    typical = np.mean([features[~excited].mean(0) for features, excited in games], axis=0)
+    points = np.concatenate([relative_to_game(features, typical) for features, _ in games])
+    excited = np.concatenate([excited for _, excited in games])
+    fitted = [
+        GaussianMixture(COMPONENTS, reg_covar=1e-3, random_state=0).fit(points[rows])
+        for rows in (excited, ~excited)
+    ]
+    return {
+        "typical": typical,
+        "weights": np.array([one.weights_ for one in fitted]),
+        "means": np.array([one.means_ for one in fitted]),
+        "covariances": np.array([one.covariances_ for one in fitted]),
+    }
