@@ -1,0 +1,118 @@
+"""Labelled sound for the audio keywords: real rallies, and distorted or synthetic stand-ins."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks import soundscapes
+from benchmarks.data import data_folder
+from benchmarks.sounds import (
+    Recording,
+    Samples,
+    at_level,
+    at_speed,
+    excerpt,
+    for_fitting,
+    level_db,
+    pick,
+    recordings,
+)
+from benchmarks.soundscapes import Random
+from gpu_pipeline.core.timeline import Event
+from gpu_pipeline.media.batches import SAMPLE_RATE_HZ
+
+Labelled = tuple[Samples, list[Event]]
+
+CLIP_S = 2.0
+CLIP = round(CLIP_S * SAMPLE_RATE_HZ)
+RALLY_VARIANTS = 8
+
+
+def rally_events(rally: Recording) -> list[Event]:
+    """The labels of a rally in tennis-broadcast. Around an uncertain impact lies a `gap`."""
+    events = []
+    with (data_folder() / "audio/tennis-broadcast/events.csv").open(encoding="utf-8") as labels:
+        for row in (row for row in csv.DictReader(labels) if row["file"] == rally.file):
+            start_s, end_s = float(row["start_s"]), float(row["end_s"])
+            meanings = {
+                "racket_hit": Event("hit", start_s, end_s),
+                "uncertain_impact": Event("gap", start_s - 0.1, end_s + 0.1),
+                "applause_or_cheer": Event("applause", start_s, end_s),
+                "speech": Event("speech", start_s, end_s),
+            }
+            if row["label"] in meanings:
+                events.append(meanings[row["label"]])
+    return events
+
+
+def rally_variants(rally: Recording) -> Iterator[Labelled]:
+    """The rally as it is, then as other courts and microphones might give it."""
+    random, events = np.random.default_rng(len(rally.samples)), rally_events(rally)
+    yield rally.samples, events
+    # The long rallies would otherwise outvote the other matches.
+    for _ in range(RALLY_VARIANTS if len(rally.samples) < 10 * SAMPLE_RATE_HZ else 3):
+        speed = random.uniform(0.85, 1.18)
+        samples = at_speed(rally.samples, speed)
+        if random.random() < 0.4:
+            samples = soundscapes.in_a_room(samples, random, random.uniform(-15, -3))
+        murmur = soundscapes.hiss(len(samples), random)
+        samples = samples + at_level(murmur, level_db(samples) - random.uniform(5, 30))
+        moved = [replace(e, start_s=e.start_s / speed, end_s=e.end_s / speed) for e in events]
+        yield soundscapes.coloured(samples, random, 4), moved
+
+
+def sounds_without_hits() -> Iterator[Labelled]:
+    """Commentary, crowds and music, which fill most of a match."""
+    random = np.random.default_rng(1)
+    voices, crowds = for_fitting("emodb"), for_fitting("crowd", "applause", "cheering", "music")
+    for _ in range(60):
+        yield _broadcast(pick(voices, random), random), []
+    for _ in range(30):
+        yield _broadcast(_clip_of(crowds, random), random), []
+        yield _broadcast(soundscapes.clapping(CLIP, random), random), []
+
+
+def applause_and_others(seed: int = 2, count: int = 300) -> Iterator[Labelled]:
+    """Short clips that are all applause, and twice as many with none."""
+    random = np.random.default_rng(seed)
+    voices, ovations = for_fitting("emodb"), for_fitting("crowd", "applause", "cheering")
+    others = (
+        voices,
+        voices,
+        for_fitting("esc10"),
+        for_fitting("esc10"),
+        for_fitting("crowd", "music", "typing"),
+        for_fitting("ball-hits"),
+    )
+    made = (soundscapes.hiss, soundscapes.notes, soundscapes.thuds, soundscapes.thuds)
+    for _ in range(count):
+        real = random.random() < 0.35
+        applause = _clip_of(ovations, random) if real else soundscapes.clapping(CLIP, random)
+        if random.random() < 0.25:
+            talk = at_level(_clip_of(voices, random), random.uniform(-10, 5))
+            applause = at_level(applause, 0) + talk
+        yield _broadcast(applause, random), [Event("applause", 0, CLIP_S)]
+        for choice in random.integers(len(others) + len(made), size=2):
+            if choice < len(others):
+                yield _broadcast(_clip_of(others[choice], random), random), []
+            else:
+                yield _broadcast(made[choice - len(others)](CLIP, random), random), []
+
+
+def rallies() -> tuple[Recording, ...]:
+    return recordings("tennis-broadcast")
+
+
+def _clip_of(choices: list[Recording], random: Random) -> Samples:
+    source = excerpt(pick(choices, random), CLIP * 2, random)
+    return at_speed(source, random.uniform(0.8, 1.25))[:CLIP]
+
+
+def _broadcast(samples: Samples, random: Random) -> Samples:
+    """In some room, over some noise, through some channel."""
+    if random.random() < 0.5:
+        samples = soundscapes.in_a_room(samples, random, random.uniform(-20, 0))
+    noise = at_level(soundscapes.hiss(len(samples), random), random.uniform(-80, -40))
+    return soundscapes.coloured(at_level(samples, -25) + noise, random, 4)
