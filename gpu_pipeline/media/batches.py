@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 Size = tuple[int, int]  # width, height
+Window = tuple[float, float, float, float]  # left, top, right and bottom, as fractions
 
+WHOLE_PICTURE: Window = (0.0, 0.0, 1.0, 1.0)
 ANALYSIS_SIZE: Size = (256, 144)
 SAMPLE_RATE_HZ = 16_000
 
@@ -23,8 +25,7 @@ class FrameBatch:
     adjacent: NDArray[np.bool_]  # [N] no frame was skipped or lost just before this one
     luma: Tensor  # [N, H, W] uint8
     chroma: Tensor  # [N, 2, H/2, W/2] uint8: Cb, Cr
-    # Where these pixels lie in the whole picture: left, top, right and bottom, as fractions.
-    window: tuple[float, float, float, float] = (0.0, 0.0, 1.0, 1.0)
+    window: Window = WHOLE_PICTURE  # where these pixels lie in the whole picture
 
     def __len__(self) -> int:
         return len(self.times_s)

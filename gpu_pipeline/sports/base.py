@@ -31,6 +31,7 @@ class Play:
     action_end_s: float  # the reaction starts here
     features: Mapping[str, float | None] = field(default_factory=dict)
     note: str | None = None  # why features are missing
+    action_start_s: float | None = None  # None: the action begins with the play
 
 
 class Sport(ABC):

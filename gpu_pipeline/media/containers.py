@@ -1,0 +1,62 @@
+"""Opening a source so that FFmpeg can read that one file and nothing else."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import av
+from av.codec.hwaccel import HWAccel
+from av.container import InputContainer
+
+from gpu_pipeline.core.errors import MediaError
+from gpu_pipeline.media.sources import open_source
+
+# Playlists, concat scripts and the like are left out: they name other files and addresses.
+CONTAINERS = "mov,mxf,mpegts,mpeg,matroska,avi,asf,flv,dv,gxf,lxf,wtv,nut,ogg,wav,flac,mp3"
+OPTIONS = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none", "merge_pmt_versions": "1"}
+READ_BYTES = 1 << 18
+
+
+@contextmanager
+def open_container(source: str, hwaccel: HWAccel | None = None) -> Iterator[InputContainer]:
+    with open_source(source) as file:
+        head = file.read(12)
+        if not head:
+            raise MediaError("the file is empty")
+        file.seek(0)
+        try:
+            container = av.open(
+                file,
+                "r",
+                container_options=OPTIONS,
+                buffer_size=READ_BYTES,
+                metadata_errors="replace",
+                hwaccel=hwaccel,
+            )
+        except av.FFmpegError as error:
+            if head[4:8] == b"ftyp":
+                raise MediaError(
+                    "the MP4/MOV index (moov box) is missing or damaged, "
+                    "as when a recording or a copy stops early"
+                ) from error
+            raise MediaError(f"not a media file in a known container ({error.strerror})") from error
+        with container:
+            yield container
+
+
+def read_packets(container: InputContainer, indexes: list[int]) -> Iterator[av.Packet]:
+    """The packets of those streams, reading on past any that the demuxer rejects.
+
+    Whatever is lost shows as a hole in the timestamps or as an early end.
+    """
+    failures_in_a_row = 0
+    while failures_in_a_row < 100:
+        try:
+            for packet in container.demux(*indexes):
+                if packet.size:
+                    failures_in_a_row = 0
+                    yield packet
+            return
+        except av.FFmpegError:
+            failures_in_a_row += 1
+        except IndexError:
+            return  # PyAV raises this at the end of a file in which new streams appeared

@@ -1,0 +1,136 @@
+"""Packets to frames, one error at a time."""
+
+import heapq
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+import av
+
+from gpu_pipeline.core.errors import HardwareDecodeError
+from gpu_pipeline.media.clock import TimedPacket
+from gpu_pipeline.media.probe import MAX_PIXELS, MediaInfo
+
+MAX_THREADS = 8
+
+
+class Picture(NamedTuple):
+    time_s: float
+    frame: av.VideoFrame
+    skipped: int  # frames left out just before this one
+
+
+def decoder_threads() -> int:
+    """A worker's share of the cores is in OMP_NUM_THREADS; otherwise all are free to use."""
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(MAX_THREADS, max(1, int(share) if share.isdigit() else cores or 1))
+
+
+def shortcuts(info: MediaInfo, width: int) -> dict[str, str]:
+    """Decoder options whose errors vanish once the picture is shrunk to this width."""
+    if info.codec == "mpeg2video":
+        halvings = sum(info.width >> n >= 1.25 * width for n in (1, 2, 3))
+        return {"lowres": str(halvings)}
+    return {"skip_loop_filter": "all"} if info.width >= 3 * width else {}
+
+
+class PictureDecoder:
+    """Yields pictures in rising time, and reports the times at which decoding went wrong."""
+
+    def __init__(
+        self,
+        info: MediaInfo,
+        stream: av.VideoStream,
+        *,
+        options: dict[str, str] | None = None,
+        threads: int | None = None,
+        on_damage: Callable[[float], None] = lambda time_s: None,
+    ) -> None:
+        self._info = info
+        self._context = stream.codec_context
+        self._context.thread_count = threads or decoder_threads()
+        self._context.thread_type = "AUTO"
+        self._context.options = {"max_pixels": str(2 * MAX_PIXELS), **(options or {})}
+        self._tick_s = float(stream.time_base or 0)
+        self._on_damage = on_damage
+        self._due_s: list[float] = []
+        self._last_s = -1e-4  # what lies before the first picture is not shown
+        self._started = False
+        self._skipping = False
+
+    def decode(self, timed: TimedPacket, *, only_references: bool = False) -> list[Picture]:
+        self._started = self._started or timed.packet.is_keyframe
+        if not self._started:
+            return []
+        if not timed.packet.is_discard:
+            heapq.heappush(self._due_s, timed.time_s)
+        only_references = only_references and not self._info.stamped_in_decode_order
+        if only_references and self._info.intra_only:
+            return []
+        if only_references != self._skipping:
+            self._context.skip_frame = "NONREF" if only_references else "DEFAULT"
+            self._skipping = only_references
+        return self._pictures(timed.packet, timed.time_s)
+
+    def leave_out(self, timed: TimedPacket) -> None:
+        """Note a packet that nothing decoded later depends on."""
+        heapq.heappush(self._due_s, timed.time_s)
+
+    def drain(self) -> list[Picture]:
+        """The pictures still inside. Decoding may then go on from any keyframe."""
+        pictures = self._pictures(None, self._last_s) if self._context.is_open else []
+        self._context.flush_buffers()
+        self._started = False
+        return pictures
+
+    def restart(self) -> None:
+        """Forget everything, as after a seek."""
+        self._context.flush_buffers()
+        self._due_s, self._last_s, self._started = [], -1e-4, False
+
+    def _pictures(self, packet: av.Packet | None, time_s: float) -> list[Picture]:
+        try:
+            frames = self._context.decode(packet)
+        except av.FFmpegError as error:
+            if self._context.is_hwaccel:
+                raise HardwareDecodeError(f"NVDEC failed at {time_s:.1f} s: {error}") from error
+            self._on_damage(time_s)
+            return []
+        return [picture for frame in frames if (picture := self._timed(frame))]
+
+    def _timed(self, frame: av.VideoFrame) -> Picture | None:
+        due_s = self._due_s
+        if self._info.stamped_in_decode_order or frame.pts is None:
+            time_s = due_s[0] if due_s else self._last_s + 1 / self._info.rate
+        else:
+            time_s = frame.pts * self._tick_s
+        if frame.is_corrupt:
+            self._on_damage(time_s)
+        passed = 0
+        while due_s and due_s[0] <= time_s + 1e-6:
+            heapq.heappop(due_s)
+            passed += 1
+        if time_s <= self._last_s:
+            return None
+        # The two fields of one frame can come as two packets.
+        is_next = passed <= 1 or (time_s - self._last_s) * self._info.rate < 1.25
+        self._last_s = time_s
+        return Picture(max(time_s, 0.0), frame, 0 if is_next else passed - 1)
+
+
+def decode_sound(timed: TimedPacket) -> list[tuple[float, av.AudioFrame]]:
+    """Frames with their times. A packet that cannot be decoded leaves a hole."""
+    try:
+        frames = timed.packet.decode()
+    except av.FFmpegError:
+        return []
+    sounds = []
+    time_s = timed.time_s
+    for frame in frames:
+        if frame.sample_rate and frame.samples:
+            # The decoder trims an encoder's priming, and moves the timestamp to match.
+            time_s = time_s if frame.pts is None or sounds else frame.time
+            sounds.append((time_s, frame))
+            time_s += frame.samples / frame.sample_rate
+    return sounds

@@ -1,0 +1,166 @@
+"""What a file holds, from its headers and a few decoded frames."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import islice, pairwise
+from typing import Literal
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from gpu_pipeline.core.errors import MediaError
+from gpu_pipeline.media.containers import open_container, read_packets
+from gpu_pipeline.media.live_tracks import AudioTrack, choose_tracks, list_tracks
+
+MAX_PIXELS = 8192 * 4320
+MAX_DURATION_S = 24 * 3600
+MAX_AUDIO_TRACKS = 64
+MAX_RATE_HZ = 300
+FIRST_PICTURE_WITHIN_PACKETS = 3000
+
+Scan = Literal["progressive", "tff", "bff"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MediaInfo:
+    """The picture fields keep their defaults when `video_index` is None."""
+
+    source: str
+    container: str
+    size_bytes: int
+    duration_s: float  # as the header claims
+    claim_includes_sound: bool = True  # the header gives no length for the picture alone
+    indexed_frames: int = 0  # shown frames in an MP4's index, which a cut-off copy still promises
+    start_timecode: str | None
+    audio: tuple[AudioTrack, ...]
+    audio_tracks: tuple[int, ...] = ()  # those that are analysed, counted from 1
+    origin_s: Fraction = Fraction(0)  # the first picture's timestamp
+    video_index: int | None = None
+    codec: str = ""
+    width: int = 0
+    height: int = 0
+    pixel_format: str = ""
+    pixel_aspect: Fraction = Fraction(1)
+    rotation_deg: int = 0  # counter-clockwise, to stand the picture upright
+    rate: Fraction = Fraction(25)
+    scan: Scan = "progressive"
+    intra_only: bool = False
+    stamped_in_decode_order: bool = False  # as B-frames are in AVI
+
+    @property
+    def is_capture(self) -> bool:
+        """Transport and program streams have no index, and their clocks may restart."""
+        return self.container in ("mpegts", "mpeg")
+
+    @property
+    def chosen_audio(self) -> list[AudioTrack]:
+        return [self.audio[number - 1] for number in self.audio_tracks]
+
+
+def probe(source: str, audio_tracks: tuple[int, ...] | None = None) -> MediaInfo:
+    """Describe a source, or raise MediaError with the reason that it cannot be analysed."""
+    with open_container(source) as container:
+        audio = list_tracks(container)
+        if len(audio) > MAX_AUDIO_TRACKS:
+            raise MediaError(f"{len(audio)} audio tracks: the limit is {MAX_AUDIO_TRACKS}")
+        info = MediaInfo(
+            source=source,
+            container=container.format.name.split(",")[0],
+            size_bytes=container.size or 0,
+            duration_s=(container.duration or 0) / av.time_base,
+            origin_s=Fraction(container.start_time or 0, av.time_base),
+            start_timecode=_timecode(container),
+            audio=audio,
+        )
+        video = _programme_picture(container)
+        if video is None and not audio:
+            raise MediaError("the file holds neither picture nor sound")
+        # A capture's header length is only the difference between two clock readings.
+        if info.duration_s > MAX_DURATION_S and not info.is_capture:
+            raise too_long()
+        if video is not None:
+            info = _with_picture(info, container, video)
+        return replace(info, audio_tracks=choose_tracks(container, audio, video, audio_tracks))
+
+
+def too_long() -> MediaError:
+    return MediaError(f"longer than the limit of {MAX_DURATION_S // 3600} hours")
+
+
+def _timecode(container: InputContainer) -> str | None:
+    tags = [container.metadata, *(stream.metadata for stream in container.streams)]
+    found = (value for tag in tags for key, value in tag.items() if key.lower() == "timecode")
+    return next(found, None)
+
+
+def _programme_picture(container: InputContainer) -> av.VideoStream | None:
+    stills = Disposition.attached_pic | Disposition.timed_thumbnails
+    moving = [stream for stream in container.streams.video if not stream.disposition & stills]
+    decodable = [stream for stream in moving if stream.codec_context]
+    if moving and not decodable:
+        raise MediaError("there is no decoder for the picture's codec")
+    return max(decodable, key=lambda stream: stream.width * stream.height, default=None)
+
+
+def _with_picture(info: MediaInfo, container: InputContainer, video: av.VideoStream) -> MediaInfo:
+    if video.width * video.height > MAX_PIXELS:
+        raise MediaError(f"a {video.width}x{video.height} picture: the limit is 8192x4320 pixels")
+    frames = _first_frames(container, video, 8 if info.container in ("avi", "asf") else 1)
+    first, context = frames[0], video.codec_context
+    stamps = [frame.pts or 0 for frame in frames]
+    time_base = Fraction(video.time_base or 0)
+    rates = (video.guessed_rate, video.average_rate)
+    rate = next((rate for rate in rates if rate and rate <= MAX_RATE_HZ), None)
+    if rate is None:
+        raise MediaError(f"the frame rate is unknown or above the limit of {MAX_RATE_HZ} a second")
+    scan: Scan = "progressive"
+    if first.interlaced_frame:
+        scan = "bff" if context.field_order in (3, 5) else "tff"
+    return replace(
+        info,
+        duration_s=float(video.duration * time_base) if video.duration else info.duration_s,
+        claim_includes_sound=not video.duration,
+        indexed_frames=_indexed_frames(video) if info.container == "mov" else 0,
+        origin_s=min(stamps) * time_base,
+        video_index=video.index,
+        codec=context.codec.canonical_name,
+        width=first.width,
+        height=first.height,
+        pixel_format=first.format.name,
+        pixel_aspect=Fraction(video.sample_aspect_ratio or 1),
+        rotation_deg=round(first.rotation / 90) % 4 * 90,
+        rate=Fraction(rate),
+        scan=scan,
+        intra_only=context.codec.intra_only,
+        stamped_in_decode_order=any(later <= earlier for earlier, later in pairwise(stamps)),
+    )
+
+
+def _indexed_frames(video: av.VideoStream) -> int:
+    if not video.frames:  # a fragmented file's index grows as it is read
+        return 0
+    return sum(not entry.is_discard and entry.size > 0 for entry in video.index_entries)
+
+
+def _first_frames(
+    container: InputContainer, video: av.VideoStream, count: int
+) -> list[av.VideoFrame]:
+    context = video.codec_context
+    context.thread_count = 1
+    context.options = {"max_pixels": str(2 * MAX_PIXELS)}
+    packets = islice(read_packets(container, [video.index]), FIRST_PICTURE_WITHIN_PACKETS)
+    frames: list[av.VideoFrame] = []
+    started = False
+    while len(frames) < count:
+        packet = next(packets, None)
+        started = started or packet is None or packet.is_keyframe  # captures begin anywhere
+        try:
+            frames += context.decode(packet) if started else []
+        except av.FFmpegError:
+            pass
+        if packet is None:
+            break
+    if not frames:
+        raise MediaError("no picture can be decoded: the file is damaged or encrypted")
+    return frames

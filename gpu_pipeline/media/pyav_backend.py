@@ -1,0 +1,74 @@
+"""The default back end: PyAV on NVDEC or the CPU, decoding only what the schedule asks for."""
+
+import av
+
+from gpu_pipeline.core.errors import HardwareDecodeError
+from gpu_pipeline.core.stopwatch import Stopwatch
+from gpu_pipeline.media.batches import FrameBatch
+from gpu_pipeline.media.clock import TimedPacket
+from gpu_pipeline.media.damage import Ledger
+from gpu_pipeline.media.decoding import Picture, PictureDecoder, shortcuts
+from gpu_pipeline.media.probe import MediaInfo
+from gpu_pipeline.media.schedule import Schedule
+from gpu_pipeline.media.shrinking import Batcher, Framing
+
+
+class PyAVBackend:
+    def __init__(
+        self,
+        info: MediaInfo,
+        stream: av.VideoStream,
+        framing: Framing,
+        *,
+        device: str,
+        batch_frames: int,
+        every_frame: bool,
+        ledger: Ledger,
+        stopwatch: Stopwatch,
+    ) -> None:
+        self._on_nvdec = stream.codec_context.is_hwaccel
+        self._decoder = PictureDecoder(
+            info,
+            stream,
+            options={} if every_frame or self._on_nvdec else shortcuts(info, framing.size[0]),
+            threads=1 if self._on_nvdec else None,
+            on_damage=ledger.damaged,
+        )
+        self._schedule = Schedule(info, every_frame)
+        self._batcher = Batcher(framing, device, batch_frames, info.height)
+        self._ledger = ledger
+        self._stopwatch = stopwatch
+        self._held: Picture | None = None
+        self._kept_previous = False
+        self.frames_decoded = 0
+
+    def feed(self, timed: TimedPacket) -> list[FrameBatch]:
+        needed = self._schedule.needs_decoding(timed)
+        return self._shrink(self._decoder.decode(timed, only_references=not needed))
+
+    def finish(self) -> list[FrameBatch]:
+        batches = self._shrink(self._decoder.drain())
+        if self._held:
+            batches += self._keep(self._held)
+        return batches + self._batcher.flush()
+
+    def _shrink(self, pictures: list[Picture]) -> list[FrameBatch]:
+        batches = []
+        for picture in pictures:
+            if self._on_nvdec and picture.frame.format.name != "cuda":
+                raise HardwareDecodeError("NVDEC handed the stream back to the CPU")
+            self.frames_decoded += 1
+            # A picture waits for the next, because only that one's packet can announce a cut.
+            held, self._held = self._held, picture
+            if held and self._schedule.keeps(held.time_s):
+                batches += self._keep(held)
+            else:
+                self._kept_previous = False
+        return batches
+
+    def _keep(self, picture: Picture) -> list[FrameBatch]:
+        adjacent = self._kept_previous and not picture.skipped
+        adjacent = adjacent and not self._ledger.is_concealed(picture.time_s)
+        self._kept_previous = True
+        with self._stopwatch.stage("shrink"):
+            return self._batcher.add(picture.time_s, picture.frame, adjacent)

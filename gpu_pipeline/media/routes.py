@@ -1,0 +1,50 @@
+"""How a game's pictures will reach the kernels, and why."""
+
+import ctypes
+import os
+from typing import Literal, NamedTuple
+
+from gpu_pipeline.media.probe import MediaInfo
+
+# What every NVDEC since Pascal decodes. Masters are 4:2:2 or intra-only, and are not here.
+NVDEC_FORMATS = {
+    "h264": ("yuv420p", "yuvj420p"),
+    "hevc": ("yuv420p", "yuvj420p", "yuv420p10le", "yuv420p12le"),
+    "mpeg2video": ("yuv420p",),
+    "vc1": ("yuv420p",),
+    "vp9": ("yuv420p", "yuv420p10le"),
+}
+
+
+class Route(NamedTuple):
+    name: Literal["nvdec", "upload", "cpu"]
+    reason: str
+
+
+def has_library(name: str) -> bool:
+    try:
+        ctypes.CDLL(name)
+    except OSError:
+        return False
+    return True
+
+
+def has_gpu() -> bool:
+    """Asks the driver, which is quick, before torch, which is not."""
+    if not has_library("libcuda.so.1"):
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def choose_route(info: MediaInfo, on_gpu: bool) -> Route:
+    if not on_gpu:
+        return Route("cpu", "no GPU is in use")
+    if info.pixel_format not in NVDEC_FORMATS.get(info.codec, ()):
+        return Route("upload", f"NVDEC cannot decode {info.codec} {info.pixel_format}")
+    if not has_library("libnvcuvid.so.1"):
+        return Route("upload", "libnvcuvid is missing: containers need NVIDIA's video capability")
+    if os.environ.get("HIGHLIGHTS_NVDEC") == "0":
+        return Route("upload", "this worker decodes on spare CPU cores")
+    return Route("nvdec", f"NVDEC decodes {info.codec} {info.pixel_format}")

@@ -1,0 +1,69 @@
+"""Which frames the analysis needs, decided from packets alone."""
+
+from collections import deque
+from statistics import median
+
+from gpu_pipeline.core.timeline import Span
+from gpu_pipeline.media.clock import TimedPacket
+from gpu_pipeline.media.probe import MediaInfo
+
+# PWMSD needs adjacent frames. A replay lasts seconds, so short bursts of them find it.
+BURST_S = 0.3
+BURST_EVERY_S = 1.5
+# Between bursts, pictures this far apart show every shot, wipe and movement.
+SAMPLE_EVERY_S = 1 / 15
+# A new shot cannot be predicted from the old one, so its first packet stands out by this much.
+CUT_SIZE_RATIO = 2.0
+# Where keyframes come more often, going back for a cut costs less than expecting one at each.
+CHEAP_SEEK_S = 1.0
+
+
+class Schedule:
+    """Every frame in a burst or around a likely cut, and otherwise only reference frames."""
+
+    def __init__(self, info: MediaInfo, every_frame: bool) -> None:
+        self._every_frame = every_frame
+        self._intra_only = info.intra_only
+        self._frame_s = float(1 / info.rate)
+        self._anchor_s = self._keyframe_s = -CHEAP_SEEK_S
+        self._anchor_sizes: deque[int] = deque(maxlen=5)
+        self._likely_cuts: deque[Span] = deque(maxlen=8)
+        self._kept_slot = -1
+
+    def needs_decoding(self, timed: TimedPacket) -> bool:
+        """False if the frame may be skipped unless others are predicted from it."""
+        if self._every_frame:
+            return True
+        if self._intra_only:
+            starts_slot = (timed.time_s + 1e-3) % (1.5 * SAMPLE_EVERY_S) < self._frame_s
+            return starts_slot or self._at_full_rate(timed.time_s)
+        if timed.time_s > self._anchor_s:
+            self._note_anchor(timed)
+        return self._at_full_rate(timed.time_s)
+
+    def keeps(self, time_s: float) -> bool:
+        """Whether a decoded picture is measured. Ask once the packets after it have been seen."""
+        slot = int(time_s / SAMPLE_EVERY_S + 1e-3)
+        kept = self._every_frame or slot > self._kept_slot or self._at_full_rate(time_s)
+        self._kept_slot = slot
+        return kept
+
+    def _note_anchor(self, timed: TimedPacket) -> None:
+        """An anchor is coded ahead of the B-frames that are shown before it."""
+        if timed.packet.is_keyframe:
+            stands_out = timed.time_s - self._keyframe_s > CHEAP_SEEK_S
+            self._keyframe_s = timed.time_s
+        else:
+            sizes = self._anchor_sizes
+            stands_out = not sizes or timed.packet.size > CUT_SIZE_RATIO * median(sizes)
+            sizes.append(timed.packet.size)
+        if stands_out:
+            self._likely_cuts.append((self._anchor_s, timed.time_s))
+        self._anchor_s = timed.time_s
+
+    def _at_full_rate(self, time_s: float) -> bool:
+        # Rounding down to the frame keeps its two fields on the same side of an edge.
+        frame_time_s = (time_s / self._frame_s + 0.25) // 1 * self._frame_s
+        if frame_time_s % BURST_EVERY_S < BURST_S:
+            return True
+        return any(start_s <= time_s <= end_s for start_s, end_s in self._likely_cuts)

@@ -1,0 +1,151 @@
+"""Reading chosen spans of a source, exactly, on the archive's clock."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+from typing import NamedTuple, Self
+
+import av
+import numpy as np
+
+from gpu_pipeline.core.timeline import Track
+from gpu_pipeline.media.clock import Clock, TimedPacket
+from gpu_pipeline.media.containers import open_container, read_packets
+from gpu_pipeline.media.decoding import Picture, PictureDecoder, decode_sound
+from gpu_pipeline.media.probe import MediaInfo
+
+SLACK_S = 0.001
+SOUND_LEAD_S = 0.2  # an audio decoder needs a packet or two before its output is right
+SOUND_LAG_S = 3.0  # how far past the picture to look for a span's last sound
+
+
+class Decoded(NamedTuple):
+    time_s: float
+    frame: av.VideoFrame | av.AudioFrame
+    track: int  # 0 for a picture
+
+
+class SpanReader:
+    """`keyframes` is the game's track of that name. A capture without it is read from the start."""
+
+    def __init__(
+        self,
+        info: MediaInfo,
+        keyframes: Track | None = None,
+        *,
+        decoder_options: dict[str, str] | None = None,
+    ) -> None:
+        self._info = info
+        self._keyframes = keyframes
+        self._decoder_options = decoder_options
+        self._open_files = ExitStack()
+        self._reopen()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._open_files.close()
+
+    def frames(self, start_s: float, end_s: float, sound: bool = True) -> Iterator[Decoded]:
+        """The span's pictures in order and as coded, and the audio frames that touch it."""
+        for item in self._read(start_s, end_s, sound, interval_s=0.0):
+            yield Decoded(item.time_s, item.frame, 0) if isinstance(item, Picture) else item
+
+    def pictures(self, start_s: float, end_s: float, interval_s: float = 0.0) -> Iterator[Picture]:
+        """The span's pictures, or about one each `interval_s`, which is cheaper to decode."""
+        last_slot, skipped = -1, 0
+        for item in self._read(start_s, end_s, False, interval_s):
+            assert isinstance(item, Picture)
+            slot = int((item.time_s + SLACK_S) / interval_s) if interval_s else last_slot + 1
+            if slot > last_slot:
+                yield item._replace(skipped=item.skipped + skipped)
+                last_slot, skipped = slot, 0
+            else:
+                skipped += 1 + item.skipped
+
+    def _read(
+        self, start_s: float, end_s: float, sound: bool, interval_s: float
+    ) -> Iterator[Picture | Decoded]:
+        numbers = {track.index: track.number for track in self._info.chosen_audio if sound}
+        unfinished = set(numbers)
+        start_s, end_s = start_s - SLACK_S, end_s - SLACK_S
+        packets = self._packets_from(start_s, list(numbers))
+        decoder = self._decoder
+        for timed in packets:
+            if not timed.is_picture:
+                index = timed.packet.stream_index
+                if timed.time_s >= end_s + SLACK_S:
+                    unfinished.discard(index)
+                elif timed.time_s + timed.duration_s > start_s - SOUND_LEAD_S:
+                    for time_s, frame in decode_sound(timed):
+                        if time_s + frame.samples / frame.sample_rate > start_s + SLACK_S:
+                            yield Decoded(time_s, frame, numbers[index])
+            elif timed.decode_time_s < end_s + 3 / self._info.rate:
+                wanted = start_s <= timed.time_s < end_s and self._opens_slot(timed, interval_s)
+                for picture in decoder.decode(timed, only_references=not wanted):
+                    if start_s <= picture.time_s < end_s:
+                        yield picture
+            elif not unfinished or timed.decode_time_s > end_s + SOUND_LAG_S:
+                break
+        yield from (picture for picture in decoder.drain() if start_s <= picture.time_s < end_s)
+
+    def _opens_slot(self, timed: TimedPacket, interval_s: float) -> bool:
+        """Whether this is the first frame of its interval."""
+        return not interval_s or (timed.time_s + SLACK_S) % interval_s < timed.duration_s
+
+    def _packets_from(self, start_s: float, audio_indexes: list[int]) -> Iterator[TimedPacket]:
+        """Packets from the last keyframe that is shown at or before `start_s`."""
+        lead_s = SOUND_LEAD_S + 1.0 if audio_indexes else 0.0
+        while True:
+            at_start, clock = self._seek(start_s - lead_s)
+            self._decoder.restart()
+            packets = clock.retime(read_packets(self._container, [self._index, *audio_indexes]))
+            held: list[TimedPacket] = []
+            found_keyframe = False
+            for timed in packets:
+                if timed.is_picture and timed.packet.is_keyframe:
+                    if timed.time_s <= start_s + 2 * SLACK_S:
+                        found_keyframe = True
+                        earliest_s = start_s - SOUND_LAG_S
+                        held = [t for t in held if not t.is_picture and t.time_s > earliest_s]
+                held.append(timed)
+                if timed.is_picture and timed.decode_time_s > start_s + 2 * SLACK_S:
+                    break
+            if found_keyframe or at_start:
+                return chain(held, packets)
+            lead_s = 2 * lead_s + 0.5  # the seek landed late
+
+    def _seek(self, time_s: float) -> tuple[bool, Clock]:
+        """Go to somewhere before that time. True if that is the start of the file."""
+        info, shift_ticks = self._info, None
+        at_start = time_s <= 0
+        if info.is_capture:
+            earlier = self._keyframes.between(0, time_s) if self._keyframes else None
+            at_start = not earlier
+            if earlier:
+                position, shift_ticks = np.asarray(earlier.values[-1]).tolist()
+                self._container.seek(position, unsupported_byte_offset=True)
+        elif not at_start:
+            stream = self._container.streams[self._index]
+            ticks = (time_s + 2 * SLACK_S + info.origin_s) / (stream.time_base or 1)
+            try:
+                self._container.seek(int(ticks), stream=stream)
+            except av.FFmpegError:
+                at_start = True
+        if at_start and not self._untouched:
+            self._reopen()
+        self._untouched = False
+        return at_start, Clock(info, self._container, shift_ticks)
+
+    def _reopen(self) -> None:
+        self._open_files.close()
+        self._container = self._open_files.enter_context(open_container(self._info.source))
+        self._index = self._info.video_index or 0
+        stream = self._container.streams[self._index]
+        assert isinstance(stream, av.VideoStream)
+        self._decoder = PictureDecoder(self._info, stream, options=self._decoder_options)
+        self._untouched = True
