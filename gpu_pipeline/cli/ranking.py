@@ -1,15 +1,25 @@
-"""`rank`."""
+"""`rank`, and how ranked plays are printed."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from gpu_pipeline.cli.output import FormatOption, print_rows
+from gpu_pipeline.cli.output import Format, FormatOption, print_rows, say
 from gpu_pipeline.cli.query_options import TopOption, with_query
+from gpu_pipeline.core.features import FEATURES
+from gpu_pipeline.core.plays import RankedPlay
 from gpu_pipeline.season.query import Query
 
 ArchiveArgument = Annotated[Path, typer.Argument(help="The folder that `run` wrote.")]
+
+COLUMNS = ("rank", "id", "game", "start_s", "end_s", "score")
+SUB_MODELS = {
+    "svr": "support vector regressions from `highlights train`",
+    "percentile": "excitability percentiles (not trained)",
+}
+MOST_LISTED = 10
 
 
 def register(app: typer.Typer) -> None:
@@ -23,5 +33,43 @@ def rank(
     """List plays, best first."""
     from gpu_pipeline.season.reduce import Season
 
-    plays = list(Season.open(archive).ranking(query).best(top))
-    print_rows([vars(play) for play in plays], form, ["rank", "id", "game", "start_s", "score"])
+    season = Season.open(archive)
+    ranking = season.ranking(query)
+    print_plays(ranking.best(top), form)
+    if ranking.measure == "learned":
+        say_sub_models(season.scorer.sub_models())
+    if query.user is not None and not ranking.opinions.rounds:
+        say(f"{query.user} has no votes on these games yet.")
+    if ranking.opinions.unmatched:
+        say(f"{len(ranking.opinions.unmatched)} votes match no play; `feedback` lists them.")
+    if not len(ranking.rows):
+        say(season.why_nothing_matches(query))
+
+
+def print_plays(plays: Iterable[RankedPlay], form: Format) -> None:
+    if form != "table":
+        print_rows([vars(play) for play in plays], form, COLUMNS)
+        return
+    rows = [_table_row(play) for play in plays]
+    titled = ["title"] if any(row["title"] for row in rows) else []
+    print_rows(rows, form, [*COLUMNS, "most bits", *titled])
+
+
+def say_sub_models(sub_models: Mapping[str, str]) -> None:
+    for sport, kind in sub_models.items():
+        say(f"Sub-models for {sport}: {SUB_MODELS[kind]}.")
+
+
+def say_unmatched(what: str, descriptions: list[str]) -> None:
+    if descriptions:
+        say(f"{what} that match no play: {len(descriptions)}")
+    for description in descriptions[:MOST_LISTED]:
+        say(f"  {description}")
+    if len(descriptions) > MOST_LISTED:
+        say(f"  and {len(descriptions) - MOST_LISTED} more")
+
+
+def _table_row(play: RankedPlay) -> dict[str, Any]:
+    leading = sorted(play.bits.items(), key=lambda item: -item[1])[:2]
+    why = ", ".join(f"{FEATURES[name].label.lower()} {bits:.1f}" for name, bits in leading if bits)
+    return {name: getattr(play, name) for name in (*COLUMNS, "title")} | {"most bits": why or None}

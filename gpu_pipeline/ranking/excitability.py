@@ -23,6 +23,10 @@ class SportFit:
     def features(self) -> tuple[Feature, ...]:
         return features_of(self.sport)
 
+    def only(self, rows: Rows) -> "SportFit":
+        """Some of the segments, with the bits that they have among all of them."""
+        return SportFit(self.sport, rows, self.bits[:, self.rows.searchsorted(rows)])
+
 
 def fit_sports(table: SegmentTable) -> list[SportFit]:
     """One fit for each sport that has segments."""

@@ -22,6 +22,9 @@ class SegmentFinder:
             if record.fingerprint
         }
 
+    def has_game(self, name: str) -> bool:
+        return name in self._by_name
+
     def game_named(self, name: str) -> int:
         if name in self._by_name:
             return self._by_name[name]

@@ -21,6 +21,7 @@ KERNEL_CENTRES = 24
 KERNEL_GAMMA = 0.5  # for one feature; shared out among several
 SVR_EPSILON = 0.05
 SVR_C = 0.3
+FOLDS = 5
 ROWS_AT_ONCE = 8192  # so that the kernel matrix stays in the cache
 
 
@@ -77,6 +78,15 @@ def fit_sub_models(fit: SportFit, scores: Values) -> Model:
             scores.mean() + regression.intercept_ - typical @ regression.coef_
         )
     return model
+
+
+def held_out_confidences(fit: SportFit, scores: Values) -> Values:
+    """[3, rows], each from a fit that saw neither that play nor the run of plays around it."""
+    confidences = np.empty((len(GROUPS), len(scores)))
+    for fold in np.array_split(np.arange(len(scores)), FOLDS):
+        model = fit_sub_models(fit.only(np.delete(fit.rows, fold)), np.delete(scores, fold))
+        confidences[:, fold] = predict(fit.only(fit.rows[fold]), model)
+    return confidences
 
 
 def predict(fit: SportFit, model: Model) -> Values:

@@ -19,6 +19,7 @@ SUB_MODEL_WEIGHT = (0.7, 1.0)
 FEATURE_WEIGHT = (0.0, 1.0)
 SPORT_ODDS = (0.0, 0.7)
 FITTING_STEPS = 100
+EXPLAINED_ROWS = 5000
 
 
 class TasteSpace:
@@ -45,8 +46,8 @@ class TasteSpace:
                 term = first_feature + names.index(feature.name)
                 self._terms[term, fit.rows] = _standardise(np.sqrt(bits))
 
-    def chances(self, liking: Mapping[int, float]) -> Values:
-        """For each segment, the chance that the user would keep it.
+    def log_odds(self, liking: Mapping[int, float]) -> Values:
+        """For each segment, the log odds that the user would keep it.
 
         `liking` maps the segments voted on to 0 (rejected) to 1 (kept).
         """
@@ -54,15 +55,15 @@ class TasteSpace:
         weights = self._fit(self._terms[:, rows].T.astype(np.float64), votes)
         log_odds = (weights.astype(np.float32) @ self._terms).astype(np.float64)
         log_odds[rows] += _evidence(votes)  # a play's own vote says more than its features do
-        return _logistic(log_odds)
+        return log_odds
 
     def _fit(self, terms: Values, votes: Values) -> Values:
         """The most probable weights, by EM: Newton steps on votes discounted if they look wrong."""
         weights, precision = self._prior_mean.copy(), self._prior_deviation**-2.0
         for _ in range(FITTING_STEPS):
             log_odds = terms @ weights
-            meant = _logistic(log_odds + _evidence(votes))
-            gradient = terms.T @ (meant - _logistic(log_odds))
+            meant = logistic(log_odds + _evidence(votes))
+            gradient = terms.T @ (meant - logistic(log_odds))
             gradient -= precision * (weights - self._prior_mean)
             # This bound on the curvature (Jaakkola and Jordan) makes every step an improvement.
             size = np.maximum(np.abs(log_odds), 1e-6)
@@ -71,13 +72,22 @@ class TasteSpace:
         return weights
 
 
+def feature_weights(fit: SportFit, scores: Values) -> Values:
+    """How much each feature moves a season's scores: signed, with sizes that sum to 1."""
+    sample = fit.only(fit.rows[:: 1 + len(fit.rows) // EXPLAINED_ROWS])
+    terms = np.array([_standardise(np.sqrt(bits)) for bits in sample.bits])
+    # The ridge shares a weight evenly among features that a small season cannot tell apart.
+    slopes = np.linalg.solve(terms @ terms.T + np.eye(len(terms)), terms @ scores[sample.rows])
+    return slopes / (np.abs(slopes).sum() or 1.0)
+
+
 def _evidence(votes: Values) -> Values:
     """The log odds that votes add to a play being liked, given that some are slips."""
     right = WRONG_VOTES + (1 - 2 * WRONG_VOTES) * votes
     return np.log(right / (1 - right))
 
 
-def _logistic(log_odds: Values) -> Values:
+def logistic(log_odds: Values) -> Values:
     return 1 / (1 + np.exp(-np.clip(log_odds, -500, 500)))
 
 

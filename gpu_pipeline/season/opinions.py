@@ -18,6 +18,11 @@ class Opinions:
     rounds: list[Round] = field(default_factory=list)
     unmatched: list[Vote] = field(default_factory=list)
 
+    @property
+    def teach_taste(self) -> bool:
+        """Whether the default method applies. With no votes it is the paper's equal sum."""
+        return self.settings.method == "default" and bool(self.liking)
+
     def rows_with(self, verdict: str) -> list[int]:
         return [row for row, given in self.verdicts.items() if given == verdict]
 

@@ -65,7 +65,7 @@ class Season:
 
     @classmethod
     def open(cls, archive: str | Path) -> "Season":
-        stored = Archive(Path(archive))
+        stored = Archive(archive)
         return cls(stored.path, stored.segments())
 
     def opinions(self, user: str | None) -> Opinions:
@@ -81,6 +81,22 @@ class Season:
         scorer = self.scorer if measure == "learned" else explainer  # tastes span the season
         scores, rows = scorer.scores(measure, opinions), self._wanted_rows(query, opinions)
         return Ranking(measure, opinions, scores, rows, explainer)
+
+    def why_nothing_matches(self, query: Query) -> str:
+        games = self.table.games
+        if query.game is not None:
+            record = games[self.finder.game_named(query.game)]
+            if record.status == "failed":
+                return f"{record.game} failed, so it has no plays: {record.reason}"
+        if not len(self.table):
+            return "The archive has no plays. `highlights status` shows what became of each game."
+        if query.search and not self.table.titles:
+            return "No play has text to search: the archive has no play-by-play."
+        if query.team and not any(record.teams for record in games):
+            return "No game has teams. They come from a manifest."
+        if (query.date_from or query.date_to) and not any(record.date for record in games):
+            return "No game has a date. Dates come from a manifest."
+        return "No play matches."
 
     def _wanted_rows(self, query: Query, opinions: Opinions) -> Rows:
         games = np.array([query.wants(record) for record in self.table.games], dtype=bool)

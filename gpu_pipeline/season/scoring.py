@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -17,11 +18,21 @@ from gpu_pipeline.ranking.excitability import (
     sport_of,
 )
 from gpu_pipeline.ranking.paper_feedback import PaperFeedback, follow_rounds
-from gpu_pipeline.ranking.sub_models import season_confidences
+from gpu_pipeline.ranking.sub_models import groups_of, season_confidences
 from gpu_pipeline.ranking.tails import Rows, Values, merge_by_percentile
-from gpu_pipeline.ranking.taste import TasteSpace
+from gpu_pipeline.ranking.taste import TasteSpace, feature_weights, logistic
 from gpu_pipeline.season.opinions import Opinions
 from gpu_pipeline.season.query import Measure
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What drives one user's learned ranking of one sport."""
+
+    sport: str
+    sub_models: str  # "svr" or "percentile"
+    groups: dict[str, float]  # they sum to 1
+    features: dict[str, float]  # below 0 where the user prefers less
 
 
 class Scorer:
@@ -64,9 +75,32 @@ class Scorer:
             return self._across_sports(lambda fit: np.nan_to_num(self.table.hanjalic[fit.rows]))
         if measure == "sum":
             return self._across_sports(lambda fit: normalised_sum(self.table, fit))
-        if opinions.liking and opinions.settings.method == "default":
-            return self.taste_space.chances(opinions.liking)
-        return self.paper_feedback(opinions).weights @ self.confidences
+        if opinions.teach_taste:
+            return logistic(self.taste_space.log_odds(opinions.liking))
+        return self.paper_feedback(opinions).weights @ self.confidences  # eq. 4
+
+    def sub_models(self) -> dict[str, str]:
+        """By sport, which kind is in use."""
+        return {
+            fit.sport: "svr" if fit.sport in self.rankers else "percentile" for fit in self.fits
+        }
+
+    def weights(self, opinions: Opinions) -> list[Weights]:
+        shares = self.paper_feedback(opinions).weights
+        if opinions.teach_taste:
+            learned = self.taste_space.log_odds(opinions.liking)
+        else:
+            learned = shares @ self.confidences
+        found = []
+        for fit, sub_models in zip(self.fits, self.sub_models().values(), strict=True):
+            slopes, groups = feature_weights(fit, learned), groups_of(fit)
+            sizes = np.array([np.linalg.norm(slopes[members]) for members in groups.values()])
+            own = sizes / sizes.sum() if opinions.teach_taste and sizes.any() else shares
+            names = [feature.name for feature in fit.features]
+            by_group = dict(zip(groups, own.tolist(), strict=True))
+            by_feature = dict(zip(names, slopes.tolist(), strict=True))
+            found.append(Weights(fit.sport, sub_models, by_group, by_feature))
+        return found
 
     def paper_feedback(self, opinions: Opinions) -> PaperFeedback:
         return follow_rounds(
