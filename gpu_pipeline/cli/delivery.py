@@ -1,0 +1,153 @@
+"""`reel` and `export`."""
+
+import re
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gpu_pipeline.cli.output import printable, say
+from gpu_pipeline.cli.query_options import TopOption, with_query
+from gpu_pipeline.cli.ranking import ArchiveArgument
+from gpu_pipeline.delivery.options import Loudness, Order, Split
+from gpu_pipeline.season.query import Query
+
+if TYPE_CHECKING:
+    from gpu_pipeline.season.deliver import Delivery
+
+NUMBER = r"\d{1,9}(?:\.\d+)?"
+NTSC_RATES = {"23.976": 24, "23.98": 24, "29.97": 30, "47.952": 48, "59.94": 60, "119.88": 120}
+
+
+def parse_seconds(text: str | float) -> float:
+    """90, 90s, 1m30s, 1.5m, 1h or 1:30."""
+    text = str(text).strip().lower()
+    units = re.fullmatch(f"(?:({NUMBER})h)?(?:({NUMBER})m)?(?:({NUMBER})s?)?", text)
+    match = units or re.fullmatch(r"(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)", text)
+    if not (text and match):
+        raise typer.BadParameter(f"{text!r} is not a time such as 90s, 3m, 1m30s or 1:30.")
+    hours, minutes, seconds = (float(part or 0) for part in match.groups())
+    return (hours * 60 + minutes) * 60 + seconds
+
+
+def parse_rate(text: str) -> Fraction:
+    if text in NTSC_RATES:
+        return Fraction(NTSC_RATES[text] * 1000, 1001)
+    if not re.fullmatch(r"\d{1,6}(\.\d{1,3}|/[1-9]\d{0,3})?", text):
+        raise typer.BadParameter(f"{text!r} is not a rate such as 25, 29.97 or 60000/1001.")
+    return Fraction(text)
+
+
+LengthOption = Annotated[
+    float | None,
+    typer.Option(
+        parser=parse_seconds,
+        metavar="TIME",
+        help="Fill this length, such as 90s or 3m, to within 10% and never over. Overrides --top.",
+    ),
+]
+OrderOption = Annotated[
+    Order, typer.Option(help="As played, with the best last, or with the best first.")
+]
+PerGameOption = Annotated[int | None, typer.Option(help="At most this many plays of one game.")]
+ReplaysOption = Annotated[bool, typer.Option("--replays", help="Follow a play with its replay.")]
+HandlesOption = Annotated[
+    float,
+    typer.Option(parser=parse_seconds, metavar="TIME", help="Extra time at both ends of a clip."),
+]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(reel)
+    app.command()(export)
+
+
+@with_query
+def reel(
+    archive: ArchiveArgument,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="An .mp4 or .mov file; with --split, a folder.")
+    ],
+    query: Query,
+    top: TopOption = 20,
+    length: LengthOption = None,
+    order: OrderOption = "game",
+    per_game: PerGameOption = None,
+    replays: ReplaysOption = False,
+    handles: HandlesOption = 0,
+    loudness: Annotated[
+        Loudness, typer.Option(help="-23, -24 or -14 LUFS, or the level of the sources.")
+    ] = "web",
+    vertical: Annotated[
+        bool, typer.Option("--vertical", help="9:16, with a crop that follows the action.")
+    ] = False,
+    height: Annotated[
+        int | None, typer.Option(help="In pixels. Default: what most of the footage has.")
+    ] = None,
+    rate: Annotated[
+        Fraction | None,
+        typer.Option(parser=parse_rate, metavar="FPS", help="Default: as most of the footage."),
+    ] = None,
+    split: Annotated[
+        Split, typer.Option(help="Write one file for each clip, or one reel for each game.")
+    ] = "none",
+) -> None:
+    """Render the best plays as video."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from gpu_pipeline.season import deliver
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Rendering", total=None)
+        delivery = deliver.reel(
+            archive, output, query=query, top=top, length_s=length, order=order,
+            per_game=per_game, replays=replays, handles_s=handles, loudness=loudness,
+            vertical=vertical, height=height, rate=rate, split=split,
+            progress=lambda done_s, total_s: bar.update(task, completed=done_s, total=total_s),
+        )  # fmt: skip
+    _report(delivery)
+
+
+@with_query
+def export(
+    archive: ArchiveArgument,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="An .edl, .otio, .xml, .csv or .json file.")
+    ],
+    query: Query,
+    top: TopOption = 20,
+    length: LengthOption = None,
+    order: OrderOption = "game",
+    per_game: PerGameOption = None,
+    replays: ReplaysOption = False,
+    handles: HandlesOption = 0,
+    remap: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OLD=NEW",
+            help="Change media paths: /mnt/games=/Volumes/Games, or /proxy/*.mp4=/master/*.mxf. "
+            "May be repeated.",
+        ),
+    ] = None,
+) -> None:
+    """Write the best plays as a timeline for an editing system."""
+    from gpu_pipeline.season import deliver
+
+    rules = {old: new for old, _, new in (rule.partition("=") for rule in remap or ())}
+    delivery = deliver.export(
+        archive, output, query=query, top=top, length_s=length, order=order, per_game=per_game,
+        replays=replays, handles_s=handles, remap=rules,
+    )  # fmt: skip
+    _report(delivery)
+
+
+def _report(delivery: "Delivery") -> None:
+    for note in delivery.notes:
+        say(f"note: {note}")
+    count = len(delivery.plays)
+    say(f"{count:,} play{'s' * (count != 1)}, {delivery.duration_s:.1f} s")
+    for path in delivery.files:
+        print(printable(str(path)))

@@ -1,0 +1,105 @@
+"""The spans of a source that are delivered for a play, on whole frames."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TypeVar
+
+from gpu_pipeline.core.errors import MediaError
+from gpu_pipeline.core.games import GameRecord
+from gpu_pipeline.core.plays import RankedPlay
+from gpu_pipeline.core.spans import merge
+from gpu_pipeline.core.timecode import Timecode
+
+CLOCK_SLACK_S = 0.001  # some containers round their timestamps to milliseconds
+
+Choice = TypeVar("Choice", bound=Hashable)
+
+
+def frame_at(time_s: float, rate: Fraction) -> int:
+    """The first frame that starts at or after that time."""
+    return math.ceil((time_s - CLOCK_SLACK_S) * rate.numerator / rate.denominator)
+
+
+def source_timecode(game: str, label: str | None, rate: Fraction) -> Timecode:
+    """The timecode of a source's first frame. A source without one starts at zero."""
+    try:
+        return Timecode.parse(label or "00:00:00:00", rate)
+    except ValueError as error:
+        raise MediaError(f"The start timecode of {game} cannot be used: {error}.") from error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clip:
+    """The pictures of one game whose times lie in [start_s, end_s)."""
+
+    play: RankedPlay
+    rate: Fraction
+    start_s: float
+    end_s: float
+    is_replay: bool = False
+
+    @property
+    def first_frame(self) -> int:
+        return frame_at(self.start_s, self.rate)
+
+    @property
+    def frame_count(self) -> int:
+        return frame_at(self.end_s, self.rate) - self.first_frame
+
+    @property
+    def duration_s(self) -> float:
+        return self.frame_count * self.rate.denominator / self.rate.numerator
+
+    def frames_at(self, rate: Fraction) -> int:
+        """Its length at another rate, rounded down so that a reel never outgrows its plan."""
+        return max(1, math.floor(self.frame_count * rate / self.rate))
+
+    @property
+    def title(self) -> str:
+        """One line that names the clip in chapters and timelines."""
+        play = self.play
+        replay = " (replay)" if self.is_replay else ""
+        text = f": {play.title}" if play.title else ""
+        return one_line(f"#{play.rank} {play.game} {clock(play.clip_start_s)}{replay}{text}")
+
+
+def clips_of(
+    play: RankedPlay, record: GameRecord, *, replays: bool = False, handles_s: float = 0.0
+) -> list[Clip]:
+    """The play and, on request, its replay. They are one clip if they touch."""
+    assert record.frame_rate and record.duration_s, "only games with pictures have plays"
+    spans = [(play.clip_start_s, play.clip_end_s)]
+    if replays and play.replay_start_s is not None and play.replay_end_s is not None:
+        spans.append((play.replay_start_s, play.replay_end_s))
+    rate = Fraction(record.frame_rate)
+    handles_s = round(handles_s * rate) / float(rate)
+    widened = merge(
+        (max(0.0, start_s - handles_s), min(record.duration_s, end_s + handles_s))
+        for start_s, end_s in spans
+    )
+    clips = (
+        Clip(play=play, rate=rate, start_s=start_s, end_s=end_s, is_replay=index > 0)
+        for index, (start_s, end_s) in enumerate(widened)
+    )
+    return [clip for clip in clips if clip.frame_count > 0]
+
+
+def prevailing(choices: Iterable[Choice], clips: Iterable[Clip]) -> Choice:
+    """Of one choice for each clip, the one that most of the running time has."""
+    seconds: Counter[Choice] = Counter()
+    for choice, clip in zip(choices, clips, strict=True):
+        seconds[choice] += round(clip.duration_s * 1000)
+    return seconds.most_common(1)[0][0]
+
+
+def clock(time_s: float) -> str:
+    whole_s = int(time_s)
+    return f"{whole_s // 3600}:{whole_s // 60 % 60:02}:{whole_s % 60:02}"
+
+
+def one_line(text: str) -> str:
+    """Text without the line breaks and control characters that would break an EDL or XML."""
+    return "".join(c if c.isprintable() else " " for c in text)

@@ -1,0 +1,121 @@
+"""Where a narrow crop should stand, moment by moment, to keep the action in view."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_pipeline.delivery.clips import CLOCK_SLACK_S
+from gpu_pipeline.delivery.pictures import Canvas, Fitter, display_size
+from gpu_pipeline.media.probe import MediaInfo
+
+WIDTH = 160  # of the pictures that are compared
+INTERVAL_S = 0.12
+ROWS = (0.12, 0.85)  # score boxes and tickers lie outside these
+NOISE = 12  # grey levels
+FAINT_SHARE = 0.001  # of the picture: less movement than this hardly pulls the crop
+CENTRE_SPREAD = 0.35  # camera operators keep what matters near the middle
+CENTRE_PULL = 0.05
+MOVE_COST_S = 1.2  # seconds of having all the action in view that crossing the picture costs
+SMOOTHING_S = 0.4
+
+Picture = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class CropPath:
+    """A smooth path for each shot. Positions are fractions of the picture's width."""
+
+    cuts_s: Sequence[float]
+    shots: dict[int, tuple[NDArray[np.float64], NDArray[np.float64]]]  # times and positions
+
+    def at(self, time_s: float) -> float:
+        shot = self.shots.get(_shot_at(self.cuts_s, time_s))
+        return float(np.interp(time_s, *shot)) if shot else 0.5
+
+
+def follow_action(
+    frames: Iterable[av.VideoFrame], info: MediaInfo, canvas: Canvas, cuts_s: Sequence[float]
+) -> CropPath:
+    """Each shot is planned whole, so the crop is in place at the cut and never lags."""
+    width, height = display_size(info)
+    share = canvas.width / canvas.height * height / width
+    if share >= 1:
+        return CropPath(cuts_s, {})
+    fitter = Fitter(info, Canvas(WIDTH, 2 * round(WIDTH * height / width / 2), canvas.rate))
+    columns = (np.arange(WIDTH) + 0.5) / WIDTH
+    positions = np.linspace(share / 2, 1 - share / 2, 61)
+    in_view = np.clip(1.2 - (2 * (positions[:, None] - columns) / share) ** 2, 0, 1)
+    prior = np.exp(-(((columns - 0.5) / CENTRE_SPREAD) ** 2) / 2)
+
+    def sample(frames: Iterable[av.VideoFrame]) -> Iterable[tuple[float, Picture]]:
+        for _, alike in groupby(frames, lambda frame: frame.time // INTERVAL_S):
+            small = fitter.fit(next(alike))
+            rows = slice(*(round(small.height * edge) for edge in ROWS))
+            yield small.time, small.to_ndarray()[rows].astype(np.float32)
+
+    shots = {}
+    for shot, pictures in groupby(frames, lambda frame: _shot_at(cuts_s, frame.time)):
+        times_s, rewards = [], []
+        for (before_s, before), (after_s, after) in pairwise(sample(pictures)):
+            action = _action(before, after) * prior
+            times_s.append((before_s + after_s) / 2)
+            rewards.append(in_view @ action / (action.sum() + FAINT_SHARE))
+        if times_s:
+            reward = np.array(rewards) - CENTRE_PULL * np.abs(positions - 0.5)
+            shots[shot] = (np.array(times_s), _smooth(_best_path(reward, positions)))
+    return CropPath(cuts_s, shots)
+
+
+def _shot_at(cuts_s: Sequence[float], time_s: float) -> int:
+    return bisect_right(cuts_s, time_s + CLOCK_SLACK_S)
+
+
+def _action(before: Picture, after: Picture) -> NDArray[np.float64]:
+    """[W] the share of the picture, by column, that moves other than with the camera."""
+    window = np.outer(np.hanning(before.shape[0]), np.hanning(before.shape[1]))
+    first, second = (np.fft.rfft2((each - each.mean()) * window) for each in (before, after))
+    cross = second * first.conj()
+    peaks = np.fft.irfft2(cross / (np.abs(cross) + 1e-6), before.shape)
+    peak = np.unravel_index(peaks.argmax(), peaks.shape)
+    down, right = (
+        (at + size // 2) % size - size // 2 for at, size in zip(peak, peaks.shape, strict=True)
+    )
+    # A pixel's slack each way forgives zooms and fractions of a pixel. What the camera
+    # leaves in place, such as a logo, or brings in at the edge, is not action either.
+    nearby = [
+        np.roll(before, (down + rows, right + columns), axis=(0, 1))
+        for rows in (-1, 0, 1)
+        for columns in (-1, 0, 1)
+    ]
+    moved = (after > np.max(nearby, axis=0) + NOISE) | (after < np.min(nearby, axis=0) - NOISE)
+    seen_before = np.zeros_like(moved)
+    height, width = moved.shape
+    seen_before[
+        max(0, down) + 1 : height + min(0, down) - 1, max(0, right) + 1 : width + min(0, right) - 1
+    ] = True
+    return (moved & seen_before & (np.abs(after - before) > 2)).sum(axis=0) / moved.size
+
+
+def _best_path(reward: NDArray[np.float64], positions: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Viterbi over [T, P] rewards. Moving costs by distance, so the crop rests when it can."""
+    cost = MOVE_COST_S / INTERVAL_S * np.abs(positions[:, None] - positions)
+    best, came_from = reward[0], []
+    for row in reward[1:]:
+        arriving = best - cost
+        came_from.append(arriving.argmax(axis=1))
+        best = arriving.max(axis=1) + row
+    path = [int(best.argmax())]
+    for step in reversed(came_from):
+        path.append(step[path[-1]])
+    return positions[path[::-1]]
+
+
+def _smooth(path: NDArray[np.float64]) -> NDArray[np.float64]:
+    reach = round(3 * SMOOTHING_S / INTERVAL_S)
+    weights = np.exp(-((np.arange(-reach, reach + 1) * INTERVAL_S / SMOOTHING_S) ** 2) / 2)
+    return np.convolve(np.pad(path, reach, mode="edge"), weights / weights.sum(), mode="valid")

@@ -1,0 +1,145 @@
+"""Final Cut Pro 7 XML, which Premiere and Resolve import.
+
+Written here because OpenTimelineIO's adapter writes no links, source channels or drop-frame flag.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from gpu_pipeline.core.errors import UsageError
+from gpu_pipeline.core.timecode import Timecode, is_ntsc, rate_name
+from gpu_pipeline.delivery.clips import one_line
+from gpu_pipeline.delivery.timelines.edits import Edit, Media
+
+FIELD_DOMINANCE = {"progressive": "none", "tff": "upper", "bff": "lower"}
+
+
+def xml_text(edits: Sequence[Edit], title: str, notes: list[str]) -> str:
+    for edit in edits:
+        if edit.clip.rate.denominator != 1 and not is_ntsc(edit.clip.rate):
+            raise UsageError(
+                f"FCP7 XML has no time base for the {rate_name(edit.clip.rate)} fps of "
+                f"{edit.clip.play.game}. Export .otio instead."
+            )
+    if len({rate_name(edit.clip.rate) for edit in edits}) > 1:
+        notes.append("The clips mix frame rates; check that the editing system conforms them.")
+    start = edits[0].record_in
+    root = Element("xmeml", version="4")
+    sequence = _add(
+        root,
+        "sequence",
+        name=one_line(title),
+        duration=edits[-1].record_out.frame - start.frame,
+        rate=_rate(start),
+        timecode=_timecode(start),
+    )
+    media = _add(sequence, "media")
+    largest = max((edit.media for edit in edits), key=lambda each: each.height)
+    video = _add(media, "video", format={"samplecharacteristics": _picture(largest, start)})
+    audio = _add(media, "audio")
+    tracks = [_add(video, "track")]
+    tracks += [_add(audio, "track") for _ in range(max(len(e.media.channels) for e in edits))]
+    file_ids: dict[str, str] = {}
+    for number, edit in enumerate(edits, start=1):
+        _add_event(tracks, number, edit, start, file_ids)
+    indent(root)
+    return (
+        f'<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE xmeml>\n{tostring(root, "unicode")}\n'
+    )
+
+
+def _add_event(
+    tracks: Sequence[Element], number: int, edit: Edit, start: Timecode, file_ids: dict[str, str]
+) -> None:
+    """An item on the video track and one for each audio channel, all linked."""
+    clip, media = edit.clip, edit.media
+    links = [
+        {
+            "linkclipref": f"clipitem-{number}-{index}",
+            "mediatype": "audio" if index else "video",
+            "trackindex": max(1, index),
+            "clipindex": len(tracks[index]) + 1,
+        }
+        for index in range(1 + len(media.channels))
+    ]
+    for index, link in enumerate(links):
+        item = _add(
+            tracks[index],
+            "clipitem",
+            name=clip.title,
+            enabled="TRUE",
+            duration=media.frame_count,
+            rate=_rate(media.start),
+            start=edit.record_in.frame - start.frame,
+            end=edit.record_out.frame - start.frame,
+            **{"in": clip.first_frame, "out": clip.first_frame + clip.frame_count},
+        )
+        item.set("id", str(link["linkclipref"]))
+        # A file is described once, and then referred to.
+        file = _add(item, "file", **({} if media.path in file_ids else _file(media)))
+        file.set("id", file_ids.setdefault(media.path, f"file-{len(file_ids) + 1}"))
+        if index:
+            _add(item, "sourcetrack", mediatype="audio", trackindex=media.channels[index - 1])
+        else:
+            place = {"in": clip.first_frame, "out": -1}
+            _add(item, "marker", name=edit.marker, comment=clip.play.id, **place)
+        for other in links:
+            _add(item, "link", **other)
+
+
+def _file(media: Media) -> dict[str, Any]:
+    streams: dict[str, Any] = {"video": {"samplecharacteristics": _picture(media, media.start)}}
+    if media.channel_count:
+        streams["audio"] = {"channelcount": media.channel_count}
+    return {
+        "name": media.name,
+        "pathurl": media.url.replace("file:///", "file://localhost/", 1),
+        "rate": _rate(media.start),
+        "duration": media.frame_count,
+        "timecode": _timecode(media.start),
+        "media": streams,
+    }
+
+
+def _picture(media: Media, clock: Timecode) -> dict[str, Any]:
+    """The format names only the usual pixel shapes; standard definition has a 16:9 flag."""
+    shapes = {(720, 480): "NTSC-601", (720, 486): "NTSC-601", (720, 576): "PAL-601"}
+    shapes |= {(960, 720): "HD-(960x720)", (1440, 1080): "HD-(1440x1080)"}
+    shape = shapes.get((media.width, media.height)) if media.pixel_aspect != 1 else None
+    is_wide = media.width == 720 and media.width * media.pixel_aspect > 1.6 * media.height
+    return {
+        "rate": _rate(clock),
+        "width": media.width,
+        "height": media.height,
+        "anamorphic": _flag(is_wide and shape is not None),
+        "pixelaspectratio": shape or "square",
+        "fielddominance": FIELD_DOMINANCE[media.scan],
+    }
+
+
+def _rate(clock: Timecode) -> dict[str, Any]:
+    return {"timebase": clock.base, "ntsc": _flag(is_ntsc(clock.rate))}
+
+
+def _timecode(timecode: Timecode) -> dict[str, Any]:
+    return {
+        "rate": _rate(timecode),
+        "string": timecode,
+        "frame": timecode.frame,
+        "displayformat": "DF" if timecode.drop_frame else "NDF",
+    }
+
+
+def _flag(value: bool) -> str:
+    return "TRUE" if value else "FALSE"
+
+
+def _add(parent: Element, tag: str, /, **children: Any) -> Element:
+    element = SubElement(parent, tag)
+    for name, value in children.items():
+        if isinstance(value, dict):
+            _add(element, name, **value)
+        else:
+            SubElement(element, name).text = str(value)
+    return element

@@ -1,0 +1,40 @@
+"""The events as CSV or JSON: `rank`'s fields, and where each lies in its source and the edit."""
+
+import io
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from gpu_pipeline.core.csv_writing import write_csv
+from gpu_pipeline.delivery.timelines.edits import Edit
+
+
+def json_text(edits: Sequence[Edit], title: str, notes: list[str]) -> str:
+    return "[" + ",\n ".join(json.dumps(row, allow_nan=False) for row in _rows(edits)) + "]\n"
+
+
+def csv_text(edits: Sequence[Edit], title: str, notes: list[str]) -> str:
+    text = io.StringIO()
+    write_csv(text, list(_rows(edits)))
+    return text.getvalue()
+
+
+def _rows(edits: Sequence[Edit]) -> Iterator[dict[str, Any]]:
+    for number, edit in enumerate(edits, start=1):
+        clip = edit.clip
+        first, end = clip.first_frame, clip.first_frame + clip.frame_count
+        yield {
+            "event": number,
+            **vars(clip.play),
+            "is_replay": clip.is_replay,
+            "source": edit.media.path,
+            "frame_rate": str(clip.rate),
+            "in_s": first * clip.rate.denominator / clip.rate.numerator,
+            "out_s": end * clip.rate.denominator / clip.rate.numerator,
+            "in_frame": first,
+            "out_frame": end,
+            "source_in": str(edit.source_in),
+            "source_out": str(edit.source_out),
+            "record_in": str(edit.record_in),
+            "record_out": str(edit.record_out),
+        }

@@ -1,0 +1,58 @@
+"""Where deliveries may be written: never over footage, nor over the archive's own files."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from gpu_pipeline.archive import layout
+from gpu_pipeline.core.errors import UsageError
+from gpu_pipeline.core.games import GameRecord
+from gpu_pipeline.media.sources import fingerprint, is_remote
+
+LONGEST_NAME_BYTES = 180
+
+
+def prepare_outputs(outputs: Iterable[Path], archive: Path, records: Iterable[GameRecord]) -> None:
+    """Refuse any output that would do harm, and then make the folders."""
+    outputs, records = list(outputs), list(records)
+    by_path = {record.source: record for record in records}
+    by_content = {record.fingerprint: record for record in records}
+    own = [archive.resolve() / name for name in (layout.MARKER, layout.GAMES, layout.RESULTS)]
+    for output in outputs:
+        if is_remote(re.sub("^s3:/", "s3://", str(output))):
+            raise UsageError("Deliveries are written to local files, not to S3.")
+        if output.exists() and not output.is_file():
+            raise UsageError(f"{output} is not a file that can be replaced.")
+        if any(output.resolve().is_relative_to(path) for path in own):
+            raise UsageError(f"{output} is part of the archive. Choose another name.")
+        record = by_path.get(str(output.resolve())) or by_path.get(str(output.absolute()))
+        if not record and output.exists():
+            # By content, which sees through links and finds a source that has been moved.
+            record = by_content.get(fingerprint(str(output))) or next(
+                (each for each in records if _is_same_file(output, each.source)), None
+            )
+        if record:
+            raise UsageError(f"{output} is the source of {record.game}. Choose another name.")
+    for folder in {output.parent for output in outputs}:
+        folder.mkdir(parents=True, exist_ok=True)
+
+
+def file_names(names: Iterable[str]) -> list[str]:
+    """Distinct stems that are safe on any file system, from users' text."""
+    stems: dict[str, str] = {}
+    for name in names:
+        plain = re.sub(r"[^\w.-]+", "_", name).strip("._-") or "game"
+        stem = short = plain.encode()[-LONGEST_NAME_BYTES:].decode(errors="ignore")
+        number = 1
+        while stem.casefold() in stems:
+            number += 1
+            stem = f"{short}-{number}"
+        stems[stem.casefold()] = stem
+    return list(stems.values())
+
+
+def _is_same_file(output: Path, source: str) -> bool:
+    try:
+        return output.samefile(source)
+    except OSError:
+        return False
