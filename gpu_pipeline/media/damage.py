@@ -33,20 +33,21 @@ class Ledger:
         self._damaged_s: list[float] = []
         self._keyframes_s: list[float] = []
         self._index: list[tuple[float, int, int]] = []
-        self._read_bytes = 0
+        self._read_bytes = self._position = 0
 
     def see(self, timed: TimedPacket) -> None:
         packet = timed.packet
-        position = packet.pos
-        if position is not None:
-            self._read_bytes = position + packet.size
+        if packet.pos is not None:
+            self._read_bytes = max(self._read_bytes, packet.pos + packet.size)
+            if timed.is_picture:
+                self._position = packet.pos  # in a program stream, not every packet knows its own
         if not timed.is_picture or packet.is_discard or timed.time_s < -1e-4:
             return
         if packet.is_keyframe and not packet.is_corrupt:
             self._keyframes_s.append(timed.time_s)
             is_due = not self._index or timed.time_s > self._index[-1][0] + 0.9
-            if self._info.is_capture and position is not None and is_due:
-                self._index.append((timed.time_s, position, timed.shift_ticks))
+            if self._info.is_capture and is_due:
+                self._index.append((timed.time_s, self._position, timed.shift_ticks))
         if packet.is_corrupt:
             self.damaged(timed.time_s)
         if self._last_decode_s is not None and packet.dts is not None:

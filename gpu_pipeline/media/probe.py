@@ -1,5 +1,6 @@
 """What a file holds, from its headers and a few decoded frames."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import islice, pairwise
@@ -155,10 +156,8 @@ def _first_frames(
     while len(frames) < count:
         packet = next(packets, None)
         started = started or packet is None or packet.is_keyframe  # captures begin anywhere
-        try:
+        with suppress(av.FFmpegError):
             frames += context.decode(packet) if started else []
-        except av.FFmpegError:
-            pass
         if packet is None:
             break
     if not frames:

@@ -38,7 +38,7 @@ def has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
-def choose_route(info: MediaInfo, on_gpu: bool) -> Route:
+def choose_route(info: MediaInfo, *, on_gpu: bool, decoder: str) -> Route:
     if not on_gpu:
         return Route("cpu", "no GPU is in use")
     if info.pixel_format not in NVDEC_FORMATS.get(info.codec, ()):
@@ -47,4 +47,9 @@ def choose_route(info: MediaInfo, on_gpu: bool) -> Route:
         return Route("upload", "libnvcuvid is missing: containers need NVIDIA's video capability")
     if os.environ.get("HIGHLIGHTS_NVDEC") == "0":
         return Route("upload", "this worker decodes on spare CPU cores")
+    if decoder == "decord":
+        from gpu_pipeline.media.decord_backend import has_cuda_build
+
+        if not has_cuda_build():
+            return Route("upload", "this build of decord has no CUDA")
     return Route("nvdec", f"NVDEC decodes {info.codec} {info.pixel_format}")

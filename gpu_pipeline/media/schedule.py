@@ -9,6 +9,7 @@ from gpu_pipeline.media.probe import MediaInfo
 
 # PWMSD needs adjacent frames. A replay lasts seconds, so short bursts of them find it.
 BURST_S = 0.3
+BURST_FRAMES = 10
 BURST_EVERY_S = 1.5
 # Between bursts, pictures this far apart show every shot, wipe and movement.
 SAMPLE_EVERY_S = 1 / 15
@@ -25,6 +26,7 @@ class Schedule:
         self._every_frame = every_frame
         self._intra_only = info.intra_only
         self._frame_s = float(1 / info.rate)
+        self._burst_s = max(BURST_S, (BURST_FRAMES - 0.5) * self._frame_s)
         self._anchor_s = self._keyframe_s = -CHEAP_SEEK_S
         self._anchor_sizes: deque[int] = deque(maxlen=5)
         self._likely_cuts: deque[Span] = deque(maxlen=8)
@@ -64,6 +66,6 @@ class Schedule:
     def _at_full_rate(self, time_s: float) -> bool:
         # Rounding down to the frame keeps its two fields on the same side of an edge.
         frame_time_s = (time_s / self._frame_s + 0.25) // 1 * self._frame_s
-        if frame_time_s % BURST_EVERY_S < BURST_S:
+        if frame_time_s % BURST_EVERY_S < self._burst_s:
             return True
         return any(start_s <= time_s <= end_s for start_s, end_s in self._likely_cuts)

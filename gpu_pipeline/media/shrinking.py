@@ -33,6 +33,12 @@ class Framing:
     window: Window = WHOLE_PICTURE
     rotation_deg: int = 0
 
+    def whole_size(self) -> Size:
+        """The even size of the whole upright picture, at the scale of the kept part."""
+        left, top, right, bottom = self.window
+        width, height = self.size[0] / (right - left), self.size[1] / (bottom - top)
+        return round(width / 2) * 2, round(height / 2) * 2
+
     def positions(
         self, size: Size, plane_size: Size, line_samples: int, one_field: bool
     ) -> NDArray[np.intp]:

@@ -103,21 +103,30 @@ class SpanReader:
         while True:
             at_start, clock = self._seek(start_s - lead_s)
             self._decoder.restart()
-            packets = clock.retime(read_packets(self._container, [self._index, *audio_indexes]))
+            stored = read_packets(self._container, [self._index, *audio_indexes])
+            if self._info.container == "mpeg" and not at_start:
+                self._settle(stored)
+            packets = clock.retime(stored)
             held: list[TimedPacket] = []
             found_keyframe = False
             for timed in packets:
-                if timed.is_picture and timed.packet.is_keyframe:
-                    if timed.time_s <= start_s + 2 * SLACK_S:
-                        found_keyframe = True
-                        earliest_s = start_s - SOUND_LAG_S
-                        held = [t for t in held if not t.is_picture and t.time_s > earliest_s]
+                is_keyframe = timed.is_picture and timed.packet.is_keyframe
+                if is_keyframe and timed.time_s <= start_s + 2 * SLACK_S:
+                    found_keyframe = True
+                    earliest_s = start_s - SOUND_LAG_S
+                    held = [t for t in held if not t.is_picture and t.time_s > earliest_s]
                 held.append(timed)
                 if timed.is_picture and timed.decode_time_s > start_s + 2 * SLACK_S:
                     break
             if found_keyframe or at_start:
                 return chain(held, packets)
             lead_s = 2 * lead_s + 0.5  # the seek landed late
+
+    def _settle(self, packets: Iterator[av.Packet]) -> None:
+        """After a seek, a program stream hands its first timestamp to the wrong picture."""
+        stamped = (p for p in packets if p.stream_index == self._index and p.pos is not None)
+        next(stamped, None)
+        next(stamped, None)
 
     def _seek(self, time_s: float) -> tuple[bool, Clock]:
         """Go to somewhere before that time. True if that is the start of the file."""

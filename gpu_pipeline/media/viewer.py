@@ -112,8 +112,7 @@ class Viewer:
         framing = Framing(size, self._window, self.info.rotation_deg)
         batch_frames = int(np.clip(BATCH_PIXELS // (size[0] * size[1]), 4, 128))
         batcher = Batcher(framing, self._device, batch_frames, self.info.height)
-        left, top, right, bottom = self._window
-        whole = (round(size[0] / (right - left) / 2) * 2, round(size[1] / (bottom - top) / 2) * 2)
+        whole = framing.whole_size()
         width, height = whole[::-1] if framing.rotation_deg % 180 else whole
         is_first = True
         for time_s, frame, skipped in pictures:

@@ -1,0 +1,129 @@
+"""One game, from its source to the result that the driver stores."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+
+import av
+import torch
+
+from gpu_pipeline import __version__
+from gpu_pipeline.core.errors import HardwareDecodeError, MediaError, UsageError
+from gpu_pipeline.core.games import EVENTS_VERSION, Game, GameRecord, GameResult, Settings
+from gpu_pipeline.core.stopwatch import Stopwatch
+from gpu_pipeline.core.timeline import Tracks
+from gpu_pipeline.media.damage import describe_gaps, gap_events
+from gpu_pipeline.media.probe import MediaInfo, probe
+from gpu_pipeline.media.reader import BATCH_FRAMES
+from gpu_pipeline.media.routes import Route, choose_route, has_gpu
+from gpu_pipeline.season.interpretation import interpret, picture_evidence
+from gpu_pipeline.season.passes import Attempt, Measured, Progress, measure
+from gpu_pipeline.sports.base import Evidence, Sport
+from gpu_pipeline.sports.table import SPORTS
+
+SMALLEST_BATCH_FRAMES = 8
+
+
+def analyse_game(game: Game, settings: Settings, progress: Progress | None = None) -> GameResult:
+    """A source that cannot be read gives a failed record with the reason, never an exception."""
+    if settings.device == "cuda" and not has_gpu():
+        raise UsageError("--device cuda was asked for, but torch finds no GPU")
+    device = "cuda" if settings.device != "cpu" and has_gpu() else "cpu"
+    record = GameRecord(
+        game=game.name,
+        source=game.source,
+        fingerprint=game.fingerprint,
+        status="failed",
+        decoder="decord" if settings.decoder == "decord" else "pyav",
+        device=device,
+        date=game.date,
+        teams=game.teams,
+        version=__version__,
+        settings=asdict(settings),
+    )
+    if game.sport:
+        settings = replace(settings, sport=game.sport)  # type: ignore[arg-type]
+    stopwatch = Stopwatch()
+    try:
+        with stopwatch.stage("first look"):
+            info = probe(game.source, game.audio_tracks)
+        with _one_torch_thread(), torch.inference_mode():
+            measured, route = _measure_somehow(
+                info, settings, device, stopwatch, progress or (lambda done_s, total_s: None)
+            )
+    except (MediaError, OSError, av.FFmpegError) as error:
+        return GameResult(replace(record, reason=str(error)))
+    reader = measured.reader
+    record = replace(
+        record,
+        sport=measured.sport.name,
+        duration_s=reader.duration_s,
+        start_timecode=info.start_timecode,
+        frame_rate=str(info.rate) if reader.frames else None,
+        frames=reader.frames,
+        frames_decoded=reader.frames_decoded,
+        route=route.name,
+        route_reason=route.reason,
+        audio_tracks=info.audio_tracks,
+    )
+    with stopwatch.stage("detectors"):
+        result = _result(game, record, measured.sport, measured.evidence)
+    seconds = Counter(stopwatch.seconds) + Counter(reader.stopwatch.seconds)
+    stage_seconds = {stage: round(spent_s, 3) for stage, spent_s in seconds.most_common()}
+    return replace(result, record=replace(result.record, stage_seconds=stage_seconds))
+
+
+def reinterpret(game: Game, settings: Settings, record: GameRecord, tracks: Tracks) -> GameResult:
+    """New events and segments from stored tracks, without decoding."""
+    sport = SPORTS[record.sport or "generic"](settings.models)
+    record = replace(record, version=__version__, events_version=EVENTS_VERSION)
+    return _result(game, record, sport, picture_evidence(tracks, record.duration_s or 0.0))
+
+
+def _result(game: Game, record: GameRecord, sport: Sport, evidence: Evidence) -> GameResult:
+    events, segments = interpret(evidence, sport, game.breaks, has_picture=record.frames > 0)
+    gaps = gap_events(evidence.tracks["gaps"])
+    remarks = [describe_gaps(gaps)] if gaps else []
+    if not record.frames:
+        remarks.append("the file has sound but no picture, so there are no plays to rank")
+    elif not segments:
+        remarks.append(f"no {sport.name} plays were found")
+    status = "partial" if gaps else "done"
+    record = replace(record, status=status, reason="; ".join(remarks) or None)  # type: ignore[arg-type]
+    return GameResult(record, evidence.tracks, events, segments)
+
+
+def _measure_somehow(
+    info: MediaInfo, settings: Settings, device: str, stopwatch: Stopwatch, progress: Progress
+) -> tuple[Measured, Route]:
+    """Start again with CPU decoding if NVDEC fails, or with smaller batches if memory runs out."""
+    route = choose_route(info, on_gpu=device == "cuda", decoder=settings.decoder)
+    batch_frames = BATCH_FRAMES[device]
+    while True:
+        attempt = Attempt(device=device, nvdec=route.name == "nvdec", batch_frames=batch_frames)
+        try:
+            measured = measure(info, settings, attempt, stopwatch, progress)
+            break
+        except HardwareDecodeError as error:
+            route = Route("upload", f"decoded on the CPU after a failure: {error}")
+        except torch.OutOfMemoryError as error:
+            if batch_frames <= SMALLEST_BATCH_FRAMES:
+                raise MediaError("the GPU is out of memory even for the smallest batch") from error
+            batch_frames //= 4
+        torch.cuda.empty_cache()
+    if batch_frames < BATCH_FRAMES[device]:
+        shortage = f"{route.reason}; batches cut to {batch_frames} frames for lack of GPU memory"
+        route = route._replace(reason=shortage)
+    return measured, route
+
+
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """The kernels are small, and the cores are better spent on decoding."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
