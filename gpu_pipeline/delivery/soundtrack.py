@@ -11,8 +11,8 @@ import numpy as np
 
 from gpu_pipeline.delivery.filters import filtered
 from gpu_pipeline.delivery.mixdown import SAMPLE_RATE_HZ
-from gpu_pipeline.media.mixing import Samples
 from gpu_pipeline.delivery.options import Loudness
+from gpu_pipeline.media.mixing import Samples
 
 
 @dataclass(frozen=True)
