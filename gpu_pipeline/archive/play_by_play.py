@@ -1,5 +1,6 @@
 """Play-by-play text. It is kept by time, apart from the segments, and so outlives an analysis."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from gpu_pipeline.archive import layout, tables
 from gpu_pipeline.core.games import GameRecord
+from gpu_pipeline.core.segment_table import SegmentTable
 
 Lines = Sequence[tuple[float, str]]  # time_s, text
 
@@ -31,7 +33,17 @@ def replace_lines(archive: Path, lines: Mapping[str, Lines]) -> None:
     tables.write_table(archive / layout.PLAY_BY_PLAY, pa.concat_tables(parts))
 
 
-def rows_at(
+def count_unmatched(table: SegmentTable, lines: Mapping[str, Lines]) -> dict[str, int]:
+    """For each game that has any: how many of its lines name no segment."""
+    names = [record.game for record in table.games]
+    flat = [(at, time_s) for at, name in enumerate(names) for time_s, _ in lines.get(name, ())]
+    games, times_s = np.array(flat, np.float64).reshape(-1, 2).T
+    line_games = games.astype(np.int32)
+    rows = _rows_at(line_games, times_s, table.game_index, table.start_s, table.end_s)
+    return Counter(names[at] for at in line_games[rows < 0])
+
+
+def _rows_at(
     line_games: NDArray[np.int32],
     times_s: NDArray[np.float64],
     game_index: NDArray[np.int32],
@@ -59,7 +71,7 @@ def titles_by_row(
     owners = lines["fingerprint"].combine_chunks().dictionary_encode()
     known = np.array([index_of.get(owner, -1) for owner in owners.dictionary.to_pylist()], np.int32)
     line_games = known[owners.indices.to_numpy()]
-    rows = rows_at(line_games, lines["time_s"].to_numpy(), game_index, start_s, end_s)
+    rows = _rows_at(line_games, lines["time_s"].to_numpy(), game_index, start_s, end_s)
     titles: dict[int, str] = {}
     for row, text in zip(rows.tolist(), lines["text"].to_numpy(), strict=True):
         titles[row] = f"{titles[row]}; {text}" if row in titles and row >= 0 else text

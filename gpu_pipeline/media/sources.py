@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 from gpu_pipeline.core.errors import MediaError
 
 if TYPE_CHECKING:
-    from pyarrow.fs import FileInfo, FileSystem
+    from pyarrow.fs import FileSystem
 
 S3 = "s3://"
 S3_READ_BYTES = 8 << 20  # a decoder asks for 32 kB at a time, and each request costs a round trip
 BLOCK_BYTES = 64 << 10
+THOROUGH_BLOCKS = 512  # for telling apart two sources that the usual fingerprint does not
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,18 @@ def is_remote(source: str) -> bool:
 
 def open_source(source: str) -> BinaryIO:
     """A seekable stream. An object on S3 is read in ranges, without a local copy."""
-    return cast(BinaryIO, io.BufferedReader(_open_unbuffered(source), _buffer_bytes(source)))
+    buffer_bytes = S3_READ_BYTES if is_remote(source) else io.DEFAULT_BUFFER_SIZE
+    return cast(BinaryIO, io.BufferedReader(_open_unbuffered(source), buffer_bytes))
 
 
 def source_state(source: str) -> SourceState:
     try:
         if is_remote(source):
             filesystem, key = _s3(source)
-            return _object_state(source, filesystem.get_file_info(key))
+            info = filesystem.get_file_info(key)
+            if not info.is_file:
+                raise FileNotFoundError("no such object")
+            return SourceState(info.size, f"{info.size}-{info.mtime_ns}")
         status = Path(source).stat()
     except OSError as error:
         raise _unreadable(source, error) from error
@@ -57,7 +62,7 @@ def exists(source: str) -> bool:
     return True
 
 
-def list_objects(prefix: str) -> dict[str, SourceState]:
+def list_objects(prefix: str) -> list[str]:
     """Every object below an s3:// folder, or the one object of that name."""
     from pyarrow.fs import FileSelector
 
@@ -68,7 +73,7 @@ def list_objects(prefix: str) -> dict[str, SourceState]:
         found = [named] if named.is_file else filesystem.get_file_info(selector)
     except OSError as error:
         raise _unreadable(prefix, error) from error
-    return {S3 + info.path: _object_state(prefix, info) for info in found if info.is_file}
+    return sorted(S3 + info.path for info in found if info.is_file)
 
 
 def read_start(source: str, count: int) -> bytes:
@@ -91,6 +96,12 @@ def fingerprint(source: str, *, blocks: int = 16) -> str:
     return digest.hexdigest()[:32]
 
 
+def has_fingerprint(source: str, expected: str) -> bool:
+    return expected == fingerprint(source) or expected == fingerprint(
+        source, blocks=THOROUGH_BLOCKS
+    )
+
+
 def _open_unbuffered(source: str) -> io.RawIOBase:
     try:
         if is_remote(source):
@@ -100,10 +111,6 @@ def _open_unbuffered(source: str) -> io.RawIOBase:
         return io.FileIO(source)
     except OSError as error:
         raise _unreadable(source, error) from error
-
-
-def _buffer_bytes(source: str) -> int:
-    return S3_READ_BYTES if is_remote(source) else io.DEFAULT_BUFFER_SIZE
 
 
 def _s3(source: str) -> tuple["FileSystem", str]:
@@ -126,12 +133,6 @@ def _bucket(name: str) -> "FileSystem":
         connect_timeout=10,
         request_timeout=30,
     )
-
-
-def _object_state(source: str, info: "FileInfo") -> SourceState:
-    if not info.is_file:
-        raise MediaError(f"cannot read {source}: no such object")
-    return SourceState(info.size, f"{info.size}-{info.mtime_ns}")
 
 
 def _unreadable(source: str, error: OSError) -> MediaError:

@@ -1,0 +1,33 @@
+"""How a run tells its caller what is happening."""
+
+import logging
+from collections.abc import Iterable, Sequence
+
+from gpu_pipeline.core.games import Game, GameRecord
+
+
+def log_notice(message: str) -> None:
+    logging.getLogger("gpu_pipeline").warning("%s", message)
+
+
+def some_of(names: Iterable[str], *, most: int = 10) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more
+
+
+class Watcher:
+    """Override what you want to hear. This one logs notices and ignores the rest."""
+
+    def notice(self, message: str) -> None:
+        """Something was left out, renamed, retried or kept from before."""
+        log_notice(message)
+
+    def planned(self, games: Sequence[Game], skipped: int) -> None:
+        """These games are about to be worked on."""
+
+    def working(self, progress: dict[str, tuple[float, float]]) -> None:
+        """About once a second: the seconds done and in all of each game in hand."""
+
+    def finished(self, record: GameRecord) -> None:
+        """A game has been dealt with and stored."""
