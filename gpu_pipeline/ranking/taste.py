@@ -14,11 +14,14 @@ from gpu_pipeline.ranking.tails import Values
 
 WRONG_VOTES = 0.1
 # The prior, in log odds for one standard deviation: a mean and a deviation for each weight.
-BASE_ODDS = (-2.0, 1.5)
-SUB_MODEL_WEIGHT = (0.7, 1.0)
-FEATURE_WEIGHT = (0.0, 1.0)
+BASE_ODDS = (-2.5, 1.2)
+SUB_MODEL_WEIGHT = (0.4, 0.5)
+FEATURE_WEIGHT = (0.1, 1.0)
+FEATURE_BEND = (0.0, 1.0)
 SPORT_ODDS = (0.0, 0.7)
-FITTING_STEPS = 100
+PASSED_OVER = 20
+PASSED_OVER_LIKING = 0.35
+FITTING_STEPS = 50
 EXPLAINED_ROWS = 5000
 
 
@@ -30,7 +33,7 @@ class TasteSpace:
         priors = [
             BASE_ODDS,
             *[SUB_MODEL_WEIGHT] * len(confidences),
-            *[FEATURE_WEIGHT] * len(names),
+            *[FEATURE_WEIGHT, FEATURE_BEND] * len(names),
             *[SPORT_ODDS] * len(fits),
         ]
         self._prior_mean, self._prior_deviation = np.array(priors).T
@@ -41,20 +44,28 @@ class TasteSpace:
         centred = confidences - confidences.mean(axis=1, keepdims=True)
         self._terms[1:first_feature] = centred / (centred.std() or 1.0)
         for index, fit in enumerate(fits):
-            self._terms[first_feature + len(names) + index, fit.rows] = 1
+            self._terms[index - len(fits), fit.rows] = 1
             for feature, bits in zip(fit.features, fit.bits, strict=True):
-                term = first_feature + names.index(feature.name)
-                self._terms[term, fit.rows] = _standardise(np.sqrt(bits))
+                term = first_feature + 2 * names.index(feature.name)
+                level = _standardise(np.sqrt(bits))
+                self._terms[term, fit.rows] = level
+                # The bend tells "enough of this will do" from "only an extreme will".
+                self._terms[term + 1, fit.rows] = _standardise(bits) - level
+        self._first_shown = np.argsort(-centred.sum(axis=0))[:PASSED_OVER].tolist()
 
     def log_odds(self, liking: Mapping[int, float]) -> Values:
         """For each segment, the log odds that the user would keep it.
 
         `liking` maps the segments voted on to 0 (rejected) to 1 (kept).
         """
-        rows, votes = list(liking), np.array(list(liking.values()))
-        weights = self._fit(self._terms[:, rows].T.astype(np.float64), votes)
+        examples = dict(liking)
+        if min(liking.values()) >= 0.5:  # keeps alone lack a contrast: use what led and was left
+            examples = dict.fromkeys(self._first_shown, PASSED_OVER_LIKING) | examples
+        terms = self._terms[:, list(examples)].T.astype(np.float64)
+        weights = self._fit(terms, np.array(list(examples.values())))
         log_odds = (weights.astype(np.float32) @ self._terms).astype(np.float64)
-        log_odds[rows] += _evidence(votes)  # a play's own vote says more than its features do
+        # A play's own vote says more than its features do.
+        log_odds[list(liking)] += _evidence(np.array(list(liking.values())))
         return log_odds
 
     def _fit(self, terms: Values, votes: Values) -> Values:
