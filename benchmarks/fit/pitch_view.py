@@ -102,11 +102,14 @@ def altered_examples(views: Views) -> Examples:
     baseball = views.is_baseball & ~pitch
     other = (views.labels == "other") & (views.files != TESTING_ONLY)
     recipes = [  # how many, is it a pitch view, out of what, and how
-        (7000, True, pitch, lambda a, _: _reframed(a, 0.95, 1.2)),
+        (8000, True, pitch, lambda a, _: _reframed(a, 0.95, 1.2)),
         (3500, False, baseball, lambda a, _: _reframed(a, 0.95, 1.6)),
         (1000, False, views.labels == "tennis", lambda a, _: _reframed(a, 0.95, 1.6)),
         (1000, False, other, lambda a, _: _reframed(a, 0.95, 1.8)),
         (1250, False, pitch, lambda a, _: _reframed(a, 1.9, 3.5)),
+        (750, False, pitch, lambda a, _: _reframed(_without_dirt(a), 0.95, 1.3)),
+        (500, False, pitch | baseball, lambda a, _: _reframed(a.roll(1, 1), 0.95, 1.6)),
+        (500, False, baseball, lambda a, _: _reframed(_patchwork(a), 0.95, 1.6)),
         (250, False, pitch, lambda a, _: _reframed(a.flip(2), 0.95, 1.2)),
         (1250, False, pitch, lambda a, _: _reframed(_without_players(a), 0.95, 1.4)),
         (1250, False, pitch, lambda a, b: _reframed(_behind(_without_players(a), b), 0.95, 1.4)),
@@ -154,6 +157,19 @@ def _without_players(rgb: Tensor) -> Tensor:
     """The same wall, dirt and grass, with the middle replaced by what lies at one side."""
     side = (rgb if torch.rand(1) < 0.5 else rgb.flip(3))[..., : rgb.shape[3] // 4]
     return torch.cat([side, side.flip(3)] * 2, 3)
+
+
+def _without_dirt(rgb: Tensor) -> Tensor:
+    """Players on grass alone, as in soccer."""
+    grass, dirt = field_masks(rgb)[:, :, None].unbind(1)
+    green = (rgb * grass).sum((2, 3), keepdim=True) / grass.sum((2, 3), keepdim=True).clamp_min(1)
+    return torch.where(dirt > 0.1, green, rgb)
+
+
+def _patchwork(like: Tensor) -> Tensor:
+    """Blocks of any colour, as in test cards and graphics."""
+    cells = torch.rand(len(like), 3, *torch.randint(2, 12, (2,)).tolist())
+    return functional.interpolate(cells, like.shape[2:])
 
 
 def _behind(background: Tensor, close_up: Tensor) -> Tensor:

@@ -14,7 +14,8 @@ from gpu_pipeline.kernels.svm import Weights
 from gpu_pipeline.kernels.tonality import held_peaks
 from gpu_pipeline.media.batches import SAMPLE_RATE_HZ, FrameBatch
 
-ROW = SAMPLE_RATE_HZ // 4
+ROW_S = 0.25
+ROW = round(ROW_S * SAMPLE_RATE_HZ)
 WINDOW = 1024
 NOTE_BINS = slice(2, 256)  # 30 Hz to 4 kHz
 OCTAVE_EDGES = (2, 8, 16, 32, 64, 128, 256, 448)  # bins: 30 Hz, 125 Hz, ... 4 kHz, 7 kHz

@@ -1,6 +1,8 @@
 """Time that is not the game: bars, slates, black, freezes, adverts and the studio."""
 
+from gpu_pipeline.core.spans import merge, spans_of, subtract
 from gpu_pipeline.core.timeline import Event, Span, Tracks
+from gpu_pipeline.detectors.adverts import find_adverts
 from gpu_pipeline.detectors.break_meters import BreakPictureMeter, BreakSoundMeter
 from gpu_pipeline.detectors.meters import PictureMeter, SoundMeter
 from gpu_pipeline.detectors.span_search import shot_edges
@@ -14,6 +16,15 @@ def break_meters() -> tuple[list[PictureMeter], list[SoundMeter]]:
 def find_breaks(
     tracks: Tracks, events: list[Event], duration_s: float, game_spans: list[Span] | None
 ) -> list[Event]:
+    """Breaks in order, none overlapping another. `details["cue"]` says what each one is."""
     if len(tracks["look"]) < 2:
         return []
-    return find_stills(tracks, events, shot_edges(events, duration_s), game_spans or [])
+    game = merge(game_spans or [])
+    stills = find_stills(tracks, events, shot_edges(events, duration_s), game)
+    still_spans = spans_of(stills, "break")
+    adverts = [
+        Event("break", *part, advert.details)
+        for advert in find_adverts(tracks, events, duration_s, game, still_spans)
+        for part in subtract([(advert.start_s, advert.end_s)], still_spans)
+    ]
+    return sorted([*stills, *adverts], key=lambda event: event.start_s)

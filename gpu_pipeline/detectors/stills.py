@@ -1,27 +1,32 @@
 """Breaks in which nothing moves: bars and tone, slates, black and freezes."""
 
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pipeline.core.spans import inside, merge, runs, spans_of, subtract
+from gpu_pipeline.core.spans import merge, runs, spans_of, subtract
 from gpu_pipeline.core.timeline import Event, Span, Track, Tracks
 from gpu_pipeline.detectors.loudness import decibels, live_energy
 from gpu_pipeline.detectors.span_search import covered_s, touching
+from gpu_pipeline.kernels.signatures import THUMBNAIL
 
 BLACK_MEAN = 0.05
 BLACK_DEVIATION = 0.02
-STILL_CHANGE = 0.0012  # under a third of a grey level
-REFRESH_S = 0.6  # a keyframe redraws a still picture, which moves it for an instant
+STILL_CHANGE = 0.0016  # a third of a grey level
+STILL_CELL_RANGE = 2  # grey levels; a small figure on a plain ground moves a cell by more
+REFRESH_S = 0.8  # a keyframe redraws a still picture, which moves it for an instant
+BARS_CHROMA_SPREAD = 30
 SILENT_DB = -60.0
 TONE_SHARE = 0.5
 TONE_SPREAD_DB = 1.0
+MOSTLY_STILL = 0.8
 
-SHORTEST_BLACK_S = 1.0
-SHORTEST_DEAD_S = 1.5  # over silence or tone
-SHORTEST_FREEZE_S = 4.0  # over live sound: a caption or a held replay is shorter
-MOSTLY_STILL = 0.6
+# A table of scores over commentary is shown for some seconds in the midst of a game.
+SHORTEST_S = {"bars": 1.0, "black": 1.0, "slate": 1.5, "freeze": 3.0, "caption": 12.0}
+
+Heard = Literal["tone", "silence", "life", "no track"]
 
 
 def is_black(look: Track) -> NDArray[np.bool_]:
@@ -29,62 +34,81 @@ def is_black(look: Track) -> NDArray[np.bool_]:
 
 
 def find_stills(
-    tracks: Tracks, events: list[Event], shot_edges_s: list[float], game_spans: list[Span]
+    tracks: Tracks, events: list[Event], shot_edges_s: list[float], game: list[Span]
 ) -> list[Event]:
     look, duration_s = tracks["look"], shot_edges_s[-1]
     # A change is measured since the sample before, and the first sample has none.
     unmoved = runs(look.values[1:, 2] < STILL_CHANGE, look.times_s[:-1], duration_s)
     black = runs(is_black(look), look.times_s, duration_s)
-    stills = _shot_by_shot(merge([*unmoved, *black], within_s=REFRESH_S), unmoved, shot_edges_s)
-    stills = subtract(stills, spans_of(events, "gap"))
-    # A recording whose picture is only a caption is still a game if its sound is alive.
-    radio = sum(end_s - start_s for start_s, end_s in stills) > MOSTLY_STILL * duration_s
-    replays, starts_s = spans_of(events, "replay"), set(shot_edges_s)
-    energy = live_energy(tracks)
-    found = []
-    for start_s, end_s in stills:
-        length_s = end_s - start_s
-        sound = _sound_in(tracks, energy, start_s, end_s)
-        if sound == "tone":
-            cue, least_s = "bars", SHORTEST_DEAD_S
-        elif radio and sound == "live":
-            continue
-        elif covered_s(black, start_s, end_s) > length_s / 2:
-            cue, least_s = "black", SHORTEST_BLACK_S
-        elif start_s in starts_s and inside(touching(game_spans, start_s, end_s), start_s):
-            continue  # a photograph of the game: it never moved, so it has not frozen
-        elif sound == "silent" and start_s in starts_s:
-            cue, least_s = "slate", SHORTEST_DEAD_S
-        elif covered_s(replays, start_s, end_s) > length_s / 2:
-            continue
-        else:
-            cue, least_s = "freeze", SHORTEST_FREEZE_S
-        if length_s >= least_s:
-            found.append(Event("break", start_s, end_s, {"cue": cue}))
-    return found
+    stills = subtract(_shot_by_shot(merge(unmoved + black), shot_edges_s), spans_of(events, "gap"))
+    # Where next to nothing ever moves, as in commentary under a caption, stillness is no evidence.
+    always_still = covered_s(stills, 0, duration_s) > MOSTLY_STILL * duration_s
+    replays, cuts_s, energy = spans_of(events, "replay"), set(shot_edges_s), live_energy(tracks)
+
+    def cue_of(still: Span) -> str | None:
+        def mostly(spans: list[Span]) -> bool:
+            return covered_s(spans, *still) > (still[1] - still[0]) / 2
+
+        heard = _heard(tracks, energy, still)
+        cells = tracks["thumbnail"].between(*still).values
+        if always_still and heard == "life":
+            return None
+        if heard == "tone" or _shows_bars(cells):
+            return "bars"
+        if mostly(black):
+            return "black"
+        own_shot = still[0] in cuts_s and not mostly(game)
+        if own_shot and heard == "silence":
+            return "slate"
+        if always_still or mostly(replays) or not _cells_hold(cells):
+            return None
+        return "caption" if own_shot and heard == "life" else "freeze"
+
+    cued = [(still, cue) for still in stills if (cue := cue_of(still))]
+    sure = merge(still for still, cue in cued if still[1] - still[0] >= SHORTEST_S[cue])
+    # However short, a still picture that adjoins another, as in a line-up, is part of the break.
+    joined = [run for run in merge(still for still, _ in cued) if touching(sure, *run)]
+    return [Event("break", *still, {"cue": cue}) for still, cue in cued if touching(joined, *still)]
 
 
-def _shot_by_shot(stills: list[Span], unmoved: list[Span], shot_edges_s: list[float]) -> list[Span]:
-    """Divide the spans at cuts, and move an edge that lies near a cut onto it."""
+def _shot_by_shot(unmoved: list[Span], shot_edges_s: list[float]) -> list[Span]:
+    """Join the spans across keyframes, divide them at cuts, and move edges near a cut onto it."""
     shots = list(pairwise(shot_edges_s))
-    pieces = []
-    for start_s, end_s in stills:
+    pieces: list[Span] = []
+    for start_s, end_s in merge(unmoved, within_s=REFRESH_S):
         for shot_start_s, shot_end_s in touching(shots, start_s, end_s):
-            first_s = shot_start_s if start_s - shot_start_s < REFRESH_S else start_s
+            first_s = shot_start_s if start_s - shot_start_s < 2 * REFRESH_S else start_s
             last_s = shot_end_s if shot_end_s - end_s < REFRESH_S else end_s
-            if covered_s(unmoved, first_s, last_s) > (last_s - first_s) / 2:
+            still_s = covered_s(unmoved, max(first_s, start_s), min(last_s, end_s))
+            if still_s > (last_s - first_s) / 3 and (not pieces or first_s >= pieces[-1][1]):
                 pieces.append((first_s, last_s))
     return pieces
 
 
-def _sound_in(tracks: Tracks, energy: Track | None, start_s: float, end_s: float) -> str:
-    """ "tone", "silent" or "live"; "none" in a game without sound."""
+def _cells_hold(thumbnails: NDArray[np.uint8]) -> bool:
+    if not len(thumbnails):
+        return True
+    low, high = np.percentile(thumbnails, [20, 80], axis=0)
+    return bool((high - low).max() <= STILL_CELL_RANGE)
+
+
+def _shows_bars(thumbnails: NDArray[np.uint8]) -> bool:
+    """Upright stripes of strong colours, growing darker to the right."""
+    if not len(thumbnails):
+        return False
+    planes = np.median(thumbnails, axis=0).reshape(3, *THUMBNAIL)
+    upright = np.abs(planes[:, 0] - planes[:, 1]).max() <= 2 * STILL_CELL_RANGE
+    darkening = (np.diff(planes[0, 0, 1:-1]) < 0).all()
+    return bool(upright and darkening and planes[1:, 0].std(1).min() > BARS_CHROMA_SPREAD)
+
+
+def _heard(tracks: Tracks, energy: Track | None, span: Span) -> Heard:
     if energy is None:
-        return "none"
-    level_db = decibels(energy.between(start_s, end_s).values)
-    if not len(level_db) or np.median(level_db) < SILENT_DB:
-        return "silent"
+        return "no track"
+    level_db = decibels(energy.between(*span).values)
+    if not len(level_db) or np.percentile(level_db, 70) < SILENT_DB:
+        return "silence"
     low_db, high_db = np.percentile(level_db, [30, 70])
-    tonality = tracks["tonality"].between(start_s, end_s).values
+    tonality = tracks["tonality"].between(*span).values
     steady = high_db - low_db < TONE_SPREAD_DB
-    return "tone" if steady and len(tonality) and np.median(tonality) > TONE_SHARE else "live"
+    return "tone" if steady and len(tonality) and np.median(tonality) > TONE_SHARE else "life"

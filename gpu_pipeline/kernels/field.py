@@ -22,7 +22,9 @@ RAMP = 0.1
 
 def small_rgb(luma: Tensor, chroma: Tensor) -> Tensor:
     """[N, H, W] and [N, 2, H/2, W/2] uint8 to RGB [N, 3, 36, 64] between 0 and 1."""
-    return to_rgb(shrink(luma, *MASK_GRID), shrink(chroma, *MASK_GRID))
+    # Chroma is smooth enough to be sampled, which costs far less than averaging it.
+    rows, columns = chroma.shape[2] // MASK_GRID[0], chroma.shape[3] // MASK_GRID[1]
+    return to_rgb(shrink(luma, *MASK_GRID), chroma[..., 1::rows, 1::columns])
 
 
 def to_hsv(rgb: Tensor) -> tuple[Tensor, Tensor, Tensor]:

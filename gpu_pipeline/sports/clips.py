@@ -20,7 +20,8 @@ STRAY_S = 0.5  # less of a shot than this looks like a mistake
 
 
 def action_of(play: Play) -> Span:
-    return play.start_s, play.action_end_s
+    start_s = play.start_s if play.action_start_s is None else play.action_start_s
+    return start_s, play.action_end_s
 
 
 class ClipCutter:

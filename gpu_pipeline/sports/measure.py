@@ -6,13 +6,14 @@ from numpy.typing import NDArray
 from gpu_pipeline.core.spans import inside, merge, spans_of
 from gpu_pipeline.core.timeline import Segment, Span, Track
 from gpu_pipeline.detectors.cuts import cut_density, motion_between_cuts
-from gpu_pipeline.detectors.loudness import decibels, live_energy, mean_between
+from gpu_pipeline.detectors.loudness import decibels, live_energy, loud_spans, mean_between
 from gpu_pipeline.detectors.span_search import covered_s, touching
 from gpu_pipeline.sports.base import Evidence, Play
 from gpu_pipeline.sports.clips import ClipCutter, action_of
 
 REACTION_S = 12.0  # the window runs this far past the action
 EDGE_S = 0.15  # left out at both ends, so that nothing of a neighbour counts
+LINGERING_S = 8.0  # of the cheer for the play before
 LOUDEST_S = 3.0
 CUT_DENSITY_STEP_S = 0.1
 CURVE_STEP_S = 0.5
@@ -77,6 +78,7 @@ class _Signals:
         self.speech = spans_of(events, "speech")
         self.excited = spans_of(events, "excited_speech")
         self.energy = live_energy(evidence.tracks)
+        self._loud = loud_spans(evidence.tracks)
         self.motion = motion_between_cuts(evidence.tracks, self.cuts_s)
         self._in_replay = inside(self.replays, self.motion.times_s)
 
@@ -86,7 +88,7 @@ class _Signals:
             "replay_duration": covered_s(self.replays, play.start_s, play.end_s),
             "motion": self._live_motion(*window),
             "cut_density": self._cut_density(*window),
-            **self._sound(*window),
+            **self._sound(max(window[0], self._quiet_again_s(play)), window[1]),
         }
 
     def replay_of(self, play: Play) -> Span | None:
@@ -97,6 +99,14 @@ class _Signals:
         ]
         joined = merge(parts, within_s=REPLAYS_JOIN_WITHIN_S)
         return max(joined, key=lambda span: span[1] - span[0], default=None)
+
+    def _quiet_again_s(self, play: Play) -> float:
+        """When the cheer for the play before has died down, if it does so ahead of this action."""
+        latest_s = min(play.start_s + LINGERING_S, play.action_end_s - 1.0)
+        for start_s, end_s in touching(self._loud, play.start_s, latest_s):
+            if start_s < play.start_s - 1.0 and end_s < latest_s:
+                return end_s
+        return play.start_s
 
     def _live_motion(self, start_s: float, end_s: float) -> float | None:
         rows = slice(*np.searchsorted(self.motion.times_s, [start_s, end_s]))

@@ -13,7 +13,7 @@ from gpu_pipeline.kernels.svm import Weights, upload
 from gpu_pipeline.media.batches import FrameBatch
 
 MODEL_NAME = "pitch_view"
-INTERVAL_S = 1 / 3
+INTERVAL_S = 0.5
 
 FIELD_SHARE = (0.25, 0.45)
 STRONG_VALLEY = 0.3

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gpu_pipeline.core.spans import runs, spans_of, subtract
 from gpu_pipeline.core.timeline import Event, Span, Track
-from gpu_pipeline.detectors.loudness import mean_between
+from gpu_pipeline.detectors.loudness import loud_spans, mean_between
 from gpu_pipeline.detectors.meters import PictureMeter
 from gpu_pipeline.detectors.span_search import shot_edges, touching
 from gpu_pipeline.kernels.field import field_masks, small_rgb
@@ -21,6 +21,8 @@ SMOOTHING_S = 2.0  # either way, but never across a cut
 SHORTEST_VIEW_S = 0.6
 LIVE_REMAINDER_S = 4.0  # less of a mostly replayed shot than this is part of the replay
 LONG_GAP_S = 2.0  # what follows a longer gap may be another play
+LONGEST_WIND_UP_S = 15.0
+CAUSE_S = 5.0
 FIELD_SHOT_COVERAGE = 0.5
 LONGEST_FIELDING_S = 12.0
 
@@ -69,12 +71,14 @@ class Baseball(Sport):
             if (live := _live_part(part, replays))
         ]
         shot_edges_s = shot_edges(evidence.events, evidence.duration_s)
+        loud = loud_spans(evidence.tracks)
         plays = []
         for (start_s, view_end_s), (next_s, _) in pairwise([*views, (evidence.duration_s, 0.0)]):
             end_s = min([next_s, *(stop[0] for stop in touching(stops, start_s, next_s))])
             latest_s = min([end_s, *(shown[0] for shown in touching(replays, start_s, end_s))])
             fielded_s = _fielding_end(evidence.tracks["field"], shot_edges_s, view_end_s, latest_s)
-            plays.append(Play(start_s, end_s, fielded_s))
+            pitched_s = _pitch_start((start_s, view_end_s), loud)
+            plays.append(Play(start_s, end_s, fielded_s, action_start_s=pitched_s))
         return plays
 
 
@@ -108,6 +112,12 @@ def _live_part(view: Span, replays: list[Span]) -> Span | None:
     least_s = max(SHORTEST_VIEW_S, min((view[1] - view[0]) / 2, LIVE_REMAINDER_S))
     parts = subtract([view], touching(replays, *view))
     return next((part for part in parts if part[1] - part[0] >= least_s), None)
+
+
+def _pitch_start(view: Span, loud: list[Span]) -> float:
+    """A long pitch view idles first: the pitch is near its end, or just before the crowd reacts."""
+    onsets_s = [onset_s for onset_s, _ in touching(loud, *view) if onset_s > view[0]]
+    return max(view[0], min([view[1] - LONGEST_WIND_UP_S, *(s - CAUSE_S for s in onsets_s)]))
 
 
 def _fielding_end(field: Track, shot_edges_s: list[float], from_s: float, latest_s: float) -> float:
