@@ -1,0 +1,156 @@
+"""A run's progress and closing summary: bars on a terminal, plain dated lines in a log."""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from gpu_pipeline.cli.output import printable, say
+from gpu_pipeline.core.games import Game, GameRecord
+from gpu_pipeline.season.summary import RunSummary
+from gpu_pipeline.season.watcher import Watcher
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+LOG_EVERY_S = 60.0
+MOST_BARS = 12
+MOST_PROBLEMS = 20
+
+
+class Log(Watcher):
+    """A line for each game, and one a minute while they run."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[str, int] = {}
+        self._in_hand: dict[str, tuple[float, float]] = {}
+        self._finished = self._finished_bytes = self._all_bytes = 0
+        self._finished_s = 0.0
+        self._started = self._logged = time.monotonic()
+
+    def notice(self, message: str) -> None:
+        say(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {message}")
+
+    def planned(self, games: Sequence[Game], skipped: int) -> None:
+        self._sizes = {game.name: game.size_bytes for game in games}
+        self._all_bytes = sum(self._sizes.values())
+        self._started = time.monotonic()
+        self.notice(f"{_games(len(games))} to analyse, {skipped} unchanged or duplicated")
+
+    def working(self, progress: dict[str, tuple[float, float]]) -> None:
+        self._in_hand = progress
+        if time.monotonic() - self._logged >= LOG_EVERY_S:
+            self._logged = time.monotonic()
+            self.notice(f"{self.share_done:.0%} done, {len(progress)} in hand, {self.pace}")
+
+    def finished(self, record: GameRecord) -> None:
+        self._in_hand.pop(record.game, None)
+        self._finished += 1
+        self._finished_bytes += self._sizes[record.game]
+        self._finished_s += record.duration_s or 0.0
+        facts = [record.sport, _clock(record.duration_s or 0), record.route] if record.route else []
+        if record.route_reason and record.route != "cpu":
+            facts.append(record.route_reason)
+        detail = ", ".join(filter(None, [*facts, record.reason]))
+        self.notice(
+            f"[{self._finished}/{len(self._sizes)}] {record.status} {record.game}: {detail}"
+        )
+
+    @property
+    def share_done(self) -> float:
+        """By bytes: a game's length is not known until it is opened."""
+        begun = sum(self._sizes[name] * _share(*at) for name, at in self._in_hand.items())
+        return (self._finished_bytes + begun) / max(1, self._all_bytes)
+
+    @property
+    def pace(self) -> str:
+        elapsed_s, share = time.monotonic() - self._started, self.share_done
+        if not share:
+            return "starting"
+        footage_s = self._finished_s + sum(done_s for done_s, _ in self._in_hand.values())
+        left_s = min(elapsed_s * (1 - share) / share, 1e8)
+        return f"{footage_s / elapsed_s:.1f}x real time, {_clock(left_s)} left"
+
+
+class Bars(Log):
+    """One bar for the season and one for each game in hand."""
+
+    def __init__(self, display: "Progress") -> None:
+        super().__init__()
+        self._display = display
+        self._season = display.add_task("season", total=1, pace="finding games")
+        self._bars: dict[str, TaskID] = {}
+
+    def notice(self, message: str) -> None:
+        self._display.console.out(printable(message), highlight=False)
+
+    def working(self, progress: dict[str, tuple[float, float]]) -> None:
+        self._in_hand = progress
+        shown = dict(list(progress.items())[:MOST_BARS])
+        for name in self._bars.keys() - shown.keys():
+            self._display.remove_task(self._bars.pop(name))
+        for name, (done_s, total_s) in shown.items():
+            if name not in self._bars:
+                label = printable(name).replace("\n", " ")[-30:]
+                self._bars[name] = self._display.add_task(label, total=1, pace="")
+            at = f"{_clock(done_s)} of {_clock(total_s)}"
+            self._display.update(self._bars[name], completed=_share(done_s, total_s), pace=at)
+        self._display.update(
+            self._season,
+            description=f"{self._finished} of {_games(len(self._sizes))}",
+            completed=self.share_done,
+            pace=self.pace,
+        )
+        self._display.refresh()
+
+
+@contextmanager
+def watching() -> Iterator[Watcher]:
+    if not sys.stderr.isatty():
+        yield Log()
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    with Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TextColumn("{task.fields[pace]}"),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+    ) as display:
+        yield Bars(display)
+
+
+def say_summary(summary: RunSummary) -> None:
+    problems, counts = summary.problems, summary.counts
+    for record in problems[:MOST_PROBLEMS]:
+        say(f"{record.status}: {record.game}: {record.reason}")
+    if len(problems) > MOST_PROBLEMS:
+        say(f"and {len(problems) - MOST_PROBLEMS} more, which `highlights status` lists")
+    parts = ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
+    say(f"{_games(sum(counts.values()))}: {parts}")
+    say(
+        f"Analysed {summary.decoded_s / 3600:.2f} hours in {_clock(summary.wall_s)}, "
+        f"{summary.speed:.1f}x real time"
+    )
+    if summary.bottleneck and (all_s := sum(summary.stage_seconds.values())):
+        share = summary.stage_seconds[summary.bottleneck] / all_s
+        say(f"Bottleneck: {summary.bottleneck}, with {share:.0%} of the workers' time")
+
+
+def _share(done_s: float, total_s: float) -> float:
+    return min(1.0, max(0.0, done_s / total_s)) if total_s else 0.0
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
+
+
+def _games(count: int) -> str:
+    return f"{count} game{'' if count == 1 else 's'}"

@@ -1,0 +1,117 @@
+"""`run` and `forget`: the commands that change which games an archive holds."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from gpu_pipeline.cli.output import say
+from gpu_pipeline.cli.ranking import print_plays
+from gpu_pipeline.core.games import DecoderChoice, DeviceChoice, SportChoice
+
+INTERRUPTED = 130
+BEST_SHOWN = 10
+
+
+def run(
+    inputs: Annotated[
+        list[str],
+        typer.Argument(metavar="INPUT...", help="Files, folders, CSV manifests or s3:// prefixes."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="ARCHIVE", help="The archive to make or add to.")],
+    sport: Annotated[SportChoice, typer.Option(help="auto looks at each game.")] = "auto",
+    device: Annotated[DeviceChoice, typer.Option(help="auto uses any GPUs.")] = "auto",
+    decoder: Annotated[DecoderChoice, typer.Option(help="auto is pyav.")] = "auto",
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Most games at once [default: one a core].")
+    ] = None,
+    address: Annotated[
+        str | None, typer.Option(metavar="RAY", help="A Ray cluster to join: auto or HOST:PORT.")
+    ] = None,
+    every_frame: Annotated[
+        bool, typer.Option("--every-frame", help="Decode every frame: the slower reference.")
+    ] = False,
+    audio_tracks: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LIST", help="Tracks to listen to, such as 3,4 [default: the live ones]."
+        ),
+    ] = None,
+    breaks: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Known breaks: game, start_s, end_s.")
+    ] = None,
+    play_by_play: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Text that names plays: game, time, text.")
+    ] = None,
+    models: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Models made by `highlights train`.")
+    ] = None,
+    retry: Annotated[
+        bool, typer.Option("--retry", help="Analyse partial and set-aside games again.")
+    ] = False,
+    hang_timeout: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", help="Give up on a game that stands still this long."),
+    ] = 120.0,
+) -> None:
+    """Analyse new and changed games into an archive, then list the best plays."""
+    from gpu_pipeline.cli.progress import say_summary, watching
+    from gpu_pipeline.season import run as season
+    from gpu_pipeline.season.manifest import parse_audio_tracks
+
+    try:
+        with watching() as watcher:
+            summary = season.run(
+                inputs,
+                out,
+                sport=sport,
+                device=device,
+                decoder=decoder,
+                workers=workers,
+                address=address,
+                every_frame=every_frame,
+                audio_tracks=None if audio_tracks is None else parse_audio_tracks(audio_tracks),
+                models=models,
+                breaks=breaks,
+                play_by_play=play_by_play,
+                retry=retry,
+                hang_timeout_s=hang_timeout,
+                watcher=watcher,
+            )
+    except KeyboardInterrupt:
+        say("Interrupted. Finished games are stored; repeat the command to go on.")
+        _leave(INTERRUPTED)
+    print_best(out)
+    say_summary(summary)
+    _leave(summary.exit_code)
+
+
+def forget(archive: Path, games: Annotated[list[str], typer.Argument(metavar="GAME...")]) -> None:
+    """Remove games from an archive. Their sources are not touched."""
+    from gpu_pipeline.season import run as season
+
+    season.forget(archive, games)
+
+
+def print_best(archive: Path) -> None:
+    from gpu_pipeline.season.reduce import rank
+
+    if plays := rank(archive, top=BEST_SHOWN):
+        print_plays(plays, "table")
+        sys.stdout.flush()  # so that a log of both streams ends with the summary
+
+
+def _leave(code: int) -> NoReturn:
+    from gpu_pipeline.season.in_process import is_analysis_stuck
+
+    if is_analysis_stuck():
+        sys.stderr.flush()
+        os._exit(code)
+    raise typer.Exit(code)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(run)
+    app.command()(forget)
