@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpu_pipeline.archive.rankers import RankerStore
 from gpu_pipeline.archive.store import Archive
@@ -79,8 +78,15 @@ class Season:
         if query.game is not None:
             explainer = self.scorer.within(self.finder.rows_of(self.finder.game_named(query.game)))
         scorer = self.scorer if measure == "learned" else explainer  # tastes span the season
-        scores, rows = scorer.scores(measure, opinions), self._wanted_rows(query, opinions)
-        return Ranking(measure, opinions, scores, rows, explainer)
+        rows = self.filtered_rows(query)
+        if query.only == "kept":
+            rows = rows[np.isin(rows, opinions.rows_with("keep"))]
+        unwanted = opinions.rows_with("reject")
+        if query.only == "unvoted":
+            unwanted += opinions.liking
+        if unwanted:
+            rows = rows[~np.isin(rows, unwanted)]
+        return Ranking(measure, opinions, scorer.scores(measure, opinions), rows, explainer)
 
     def why_nothing_matches(self, query: Query) -> str:
         games = self.table.games
@@ -98,25 +104,16 @@ class Season:
             return "No game has a date. Dates come from a manifest."
         return "No play matches."
 
-    def _wanted_rows(self, query: Query, opinions: Opinions) -> Rows:
+    def filtered_rows(self, query: Query) -> Rows:
+        """Those that pass the query's filters, whatever the user's votes."""
         games = np.array([query.wants(record) for record in self.table.games], dtype=bool)
         wanted = games[self.table.game_index]
         if query.search and (words := query.search.casefold().split()):
             titles = {row: title.casefold() for row, title in self.table.titles.items()}
             for word in words:
                 titles = {row: title for row, title in titles.items() if word in title}
-            wanted &= self._flags(list(titles))
-        if query.only == "kept":
-            wanted &= self._flags(opinions.rows_with("keep"))
-        elif query.only == "unvoted":
-            wanted[list(opinions.liking)] = False
-        wanted[opinions.rows_with("reject")] = False
+            wanted &= np.isin(np.arange(len(wanted)), list(titles))
         return np.flatnonzero(wanted)
-
-    def _flags(self, rows: list[int]) -> NDArray[np.bool_]:
-        flags = np.zeros(len(self.table), dtype=bool)
-        flags[rows] = True
-        return flags
 
 
 @dataclass(frozen=True)
@@ -144,6 +141,12 @@ class Ranking:
             leading = scores >= np.partition(scores, -QUICKLY_SORTED)[-QUICKLY_SORTED]
         for part in (leading, ~leading):
             yield from self.rows[part][np.argsort(-scores[part], kind="stable")].tolist()
+
+    def rank_of(self, row: int) -> int:
+        """0 if the query leaves it out."""
+        scores, own = self.scores[self.rows], self.scores[row]
+        ahead = (scores > own) | ((scores == own) & (self.rows < row))
+        return int(ahead.sum()) + 1 if row in self.rows else 0
 
     def play(self, row: int, rank: int) -> RankedPlay:
         table = self.explainer.table

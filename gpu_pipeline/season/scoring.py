@@ -68,6 +68,11 @@ class Scorer:
     def taste_space(self) -> TasteSpace:
         return TasteSpace(self.fits, self.confidences)
 
+    def prepare(self) -> None:
+        """Do now what would otherwise hold up a user's first vote."""
+        if len(self.table):
+            _ = self.excitability, self.taste_space
+
     def scores(self, measure: Measure, opinions: Opinions) -> Values:
         if measure == "excitability":
             return self.excitability

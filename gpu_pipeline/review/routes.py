@@ -1,0 +1,178 @@
+"""The page's addresses. Media is reached by play id alone, never by a path."""
+
+import io
+import secrets
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from flask import Blueprint, Flask, Response, abort, request, send_file, send_from_directory
+from werkzeug.exceptions import HTTPException
+
+from gpu_pipeline.core.csv_writing import write_csv
+from gpu_pipeline.core.errors import HighlightsError, UsageError
+from gpu_pipeline.delivery.clips import clock
+from gpu_pipeline.review.desk import Desk, Json
+from gpu_pipeline.review.file_cache import FileCache
+from gpu_pipeline.review.guards import add_protective_headers, refuse_foreign_requests
+from gpu_pipeline.season import deliver
+from gpu_pipeline.season.exporting import WRITERS
+from gpu_pipeline.season.feedback import cast_votes, undo_round
+from gpu_pipeline.season.viewer_scores import COLUMNS
+
+FORMAT_LABELS = {
+    ".mp4": "Reel (MP4)",
+    ".edl": "CMX 3600 EDL",
+    ".xml": "Final Cut Pro 7 XML (Premiere, Resolve)",
+    ".otio": "OpenTimelineIO",
+}
+FORMATS = (".mp4", *WRITERS)
+MEDIA_FRESH_S = 600
+
+
+def create_app(desk: Desk, scratch: Path) -> Flask:
+    """`scratch` takes previews, thumbnails and downloads."""
+    app = Flask(__name__)
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.before_request(refuse_foreign_requests)
+    app.after_request(add_protective_headers)
+    app.register_error_handler(HighlightsError, lambda error: ({"error": str(error)}, 400))
+    app.register_error_handler(OSError, lambda error: ({"error": str(error)}, 500))
+    app.register_error_handler(
+        HTTPException, lambda error: ({"error": error.description}, error.code)
+    )
+    app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
+    for routes in (_reading(desk), _voting(desk), _media(desk, scratch), _downloads(desk, scratch)):
+        app.register_blueprint(routes)
+    return app
+
+
+def _reading(desk: Desk) -> Blueprint:
+    routes = Blueprint("reading", __name__, url_prefix="/api")
+
+    @routes.get("/season")
+    def season() -> Json:
+        desk.reload()
+        formats = [
+            {"suffix": suffix, "label": FORMAT_LABELS.get(suffix, suffix[1:].upper())}
+            for suffix in FORMATS
+        ]
+        return desk.overview() | {"formats": formats}
+
+    @routes.get("/plays")
+    def plays() -> Json:
+        return desk.listing(request.args, request.args.get("count", 20, type=int))
+
+    @routes.get("/plays/<play_id>")
+    def play(play_id: str) -> Json:
+        return desk.play(play_id, request.args)
+
+    @routes.get("/plays/<play_id>/timeline")
+    def timeline(play_id: str) -> Json:
+        return desk.timeline(play_id, request.args)
+
+    return routes
+
+
+def _voting(desk: Desk) -> Blueprint:
+    routes = Blueprint("voting", __name__, url_prefix="/api")
+
+    @routes.post("/plays/<play_id>/votes")
+    def vote(play_id: str) -> Json:
+        user, verdict, stars = desk.user(request.args), _sent("verdict", str), _sent("stars", int)
+        if stars is not None:
+            cast_votes(desk.season, user, scores={play_id: stars})
+        elif verdict in ("keep", "reject"):
+            cast_votes(desk.season, user, **{verdict: [play_id]})
+        else:
+            raise UsageError("A vote is a verdict (keep or reject) or a number of stars.")
+        return {}
+
+    @routes.post("/undo")
+    def undo() -> Json:
+        season = desk.season
+        undone = undo_round(season, desk.user(request.args))
+        last = undone[-1]
+        rows = season.finder.overlapping(
+            last.game, last.start_s, last.end_s, fingerprint=last.fingerprint
+        )
+        return {"votes": len(undone), "id": season.table.segment_id(rows[0]) if rows else None}
+
+    @routes.post("/method")
+    def method() -> Json:
+        votes, user = desk.season.votes, desk.user(request.args)
+        votes.save_settings(user, replace(votes.settings(user), method=_sent("method", str)))
+        return {}
+
+    return routes
+
+
+def _media(desk: Desk, scratch: Path) -> Blueprint:
+    routes = Blueprint("media", __name__)
+    previews, thumbnails = FileCache(scratch, most_files=200), FileCache(scratch, most_files=5000)
+
+    @routes.get("/previews/<play_id>")
+    def preview(play_id: str) -> Response:
+        play = desk.footage_of(play_id)
+        path = previews.get(
+            (play.id, play.clip_start_s, play.clip_end_s),
+            ".mp4",
+            lambda path: deliver.write_preview(desk.season.path, play, path),
+        )
+        return send_file(path, max_age=MEDIA_FRESH_S)
+
+    @routes.get("/thumbnails/<play_id>")
+    def thumbnail(play_id: str) -> Response:
+        play = desk.footage_of(play_id)
+        path = thumbnails.get(
+            play.id,
+            ".jpg",
+            lambda path: path.write_bytes(deliver.thumbnail_jpeg(desk.season.path, play)),
+        )
+        return send_file(path, max_age=MEDIA_FRESH_S)
+
+    return routes
+
+
+def _downloads(desk: Desk, scratch: Path) -> Blueprint:
+    routes = Blueprint("downloads", __name__)
+    folder = scratch / "downloads"
+
+    @routes.post("/api/downloads")
+    def make() -> Json:
+        suffix, season = _sent("suffix", str), desk.season
+        if suffix not in FORMATS:
+            raise UsageError(f"The format is one of {', '.join(FORMATS)}.")
+        ranked = season.ranking(desk.query(request.args)).best(0)
+        top, length_s = _sent("top", int) or 0, _sent("length_s", int | float)
+        plays = deliver.choose(season.path, ranked, top=top, length_s=length_s)
+        output = folder / secrets.token_hex(8) / f"highlights{suffix}"
+        output.parent.mkdir(parents=True)
+        write = deliver.export_of if suffix in WRITERS else deliver.reel_of
+        made = write(season.path, plays, output)
+        summary = f"Plays: {len(made.plays)}. Length: {clock(made.duration_s)}."
+        return {
+            "address": output.relative_to(scratch).as_posix(),
+            "message": " ".join([summary, *made.notes]),
+        }
+
+    @routes.get("/downloads/<path:name>")
+    def fetch(name: str) -> Response:
+        return send_from_directory(folder, name, as_attachment=True)
+
+    @routes.get("/scores.csv")
+    def scores() -> Response:
+        text = io.StringIO()
+        write_csv(text, desk.scores(desk.user(request.args)), COLUMNS)
+        content = io.BytesIO(text.getvalue().encode(errors="replace"))
+        return send_file(content, as_attachment=True, download_name="scores.csv")
+
+    return routes
+
+
+def _sent(name: str, kind: Any) -> Any:
+    """A field of the request's JSON object, or None."""
+    body = request.get_json()
+    if not isinstance(body, dict) or not isinstance(body.get(name), kind | None):
+        abort(400, f"The request needs a JSON object with a valid {name}.")
+    return body.get(name)

@@ -1,0 +1,55 @@
+"""Serving the review page on loopback."""
+
+import logging
+import socket
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+import waitress
+
+from gpu_pipeline.archive.votes import user_name
+from gpu_pipeline.core.errors import UsageError
+from gpu_pipeline.review.desk import Desk
+from gpu_pipeline.review.routes import create_app
+
+HOST = "127.0.0.1"
+LARGEST_REQUEST_BYTES = 64 << 10
+THREADS = 12  # more than a browser's connections, so a vote never waits for a preview
+
+
+class ReviewServer:
+    """Inside `with`, `url` is listening, and `run` answers until it is interrupted."""
+
+    def __init__(self, archive: str | Path, *, user: str = "editor", port: int = 8765) -> None:
+        self._desk = Desk(archive, user_name(user))
+        self._port = port
+
+    def __enter__(self) -> Self:
+        with ExitStack() as held:
+            try:
+                listener = held.enter_context(socket.create_server((HOST, self._port)))
+            except OSError as error:
+                raise UsageError(f"Port {self._port}: {error}. Choose another --port.") from error
+            scratch = tempfile.TemporaryDirectory(
+                prefix="highlights-review-", ignore_cleanup_errors=True
+            )
+            app = create_app(self._desk, Path(held.enter_context(scratch)))
+            logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+            self._server = waitress.create_server(
+                app,
+                sockets=[listener],
+                threads=THREADS,
+                max_request_body_size=LARGEST_REQUEST_BYTES,
+            )
+            self.url = f"http://{HOST}:{listener.getsockname()[1]}/"
+            self._held = held.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._server.close()
+        self._held.close()
+
+    def run(self) -> None:
+        self._server.run()
