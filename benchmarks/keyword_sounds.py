@@ -63,18 +63,24 @@ def rally_variants(rally: Recording) -> Iterator[Labelled]:
         yield soundscapes.coloured(samples, random, 4), moved
 
 
-def sounds_without_hits() -> Iterator[Labelled]:
-    """Commentary, crowds and music, which fill most of a match."""
+def hits_and_others() -> Iterator[Labelled]:
+    """Strokes heard from near and far; and commentary, crowds and music, which fill a match."""
     random = np.random.default_rng(1)
+    rackets = for_fitting("ball-hits", "racket_hit")
+    for _ in range(150):
+        hit = soundscapes.stroke(random) if random.random() < 0.6 else _from_impact(rackets, random)
+        court = at_level(soundscapes.hiss(CLIP, random), level_db(hit) - random.uniform(0, 40))
+        court[CLIP // 2 : CLIP // 2 + len(hit)] += hit
+        yield _broadcast(court, random), [Event("hit", CLIP_S / 2, CLIP_S / 2)]
     voices, crowds = for_fitting("emodb"), for_fitting("crowd", "applause", "cheering", "music")
-    for _ in range(60):
+    for _ in range(100):
         yield _broadcast(pick(voices, random), random), []
     for _ in range(30):
         yield _broadcast(_clip_of(crowds, random), random), []
         yield _broadcast(soundscapes.clapping(CLIP, random), random), []
 
 
-def applause_and_others(seed: int = 2, count: int = 300) -> Iterator[Labelled]:
+def applause_and_others(seed: int = 2, count: int = 600) -> Iterator[Labelled]:
     """Short clips that are all applause, and twice as many with none."""
     random = np.random.default_rng(seed)
     voices, ovations = for_fitting("emodb"), for_fitting("crowd", "applause", "cheering")
@@ -108,6 +114,12 @@ def rallies() -> tuple[Recording, ...]:
 def _clip_of(choices: list[Recording], random: Random) -> Samples:
     source = excerpt(pick(choices, random), CLIP * 2, random)
     return at_speed(source, random.uniform(0.8, 1.25))[:CLIP]
+
+
+def _from_impact(rackets: list[Recording], random: Random) -> Samples:
+    samples = at_speed(pick(rackets, random), random.uniform(0.75, 1.3))
+    first = max(int(np.abs(samples).argmax()) - 80, 0)
+    return samples[first : first + 4000]
 
 
 def _broadcast(samples: Samples, random: Random) -> Samples:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft, signal
 
-from benchmarks.sounds import Samples, at_level
+from benchmarks.sounds import Samples
 from gpu_pipeline.media.batches import SAMPLE_RATE_HZ
 
 Random = np.random.Generator
@@ -62,35 +62,60 @@ def notes(length: int, random: Random) -> Samples:
     return result
 
 
-def clapping(length: int, random: Random, people: int | None = None) -> Samples:
+def clapping(length: int, random: Random) -> Samples:
     """Applause. Each clap is a short burst of noise, ringing in the hollow of one pair of hands."""
-    people = people or round(10 ** random.uniform(0.5, 2.3))
-    hands = min(people, 8)
+    people = round(10 ** random.uniform(0.2, 2.3))
+    hands, echo_db = min(people, 8), random.uniform(-15, 8)
+    hollow_hz = random.uniform(500, 2400)
+    beat = _strikes(length, random, random.uniform(0.25, 0.55)) if random.random() < 0.2 else None
+
+    def one_person() -> Samples:
+        if beat is None:
+            return _strikes(length, random, random.uniform(0.15, 0.36))
+        return np.roll(beat, round(random.normal(0, 0.025) * SAMPLE_RATE_HZ))
+
     result = np.zeros(length, np.float32)
     for _ in range(hands):
-        strikes = np.zeros(length, np.float32)
-        for _ in range(people // hands):
-            period_s = random.uniform(0.17, 0.36)
-            gaps_s = random.normal(period_s, period_s / 14, int(length / SAMPLE_RATE_HZ / 0.15) + 2)
-            at = ((gaps_s.cumsum() - random.uniform(0, period_s)) * SAMPLE_RATE_HZ).astype(int)
-            at = at[(at >= 0) & (at < length)]
-            strikes[at] += random.lognormal(0, 0.5) * random.lognormal(0, 0.3, len(at))
-        burst = random.normal(size=480) * np.exp(-np.arange(480) / random.uniform(25, 90))
-        ring = signal.iirpeak(random.uniform(700, 2600), random.uniform(1, 4), SAMPLE_RATE_HZ)
-        clap = signal.lfilter(*ring, burst) + random.uniform(0.05, 0.3) * burst
-        result += signal.oaconvolve(strikes, clap.astype(np.float32))[:length]
-    return at_level(in_a_room(result, random, random.uniform(-10, 8), 1.5), -20)
+        strikes = sum(one_person() * random.lognormal(0, 0.5) for _ in range(people // hands))
+        burst = _burst(8000, random, random.uniform(20, 90))
+        ring = signal.iirpeak(
+            hollow_hz * random.uniform(0.6, 1.6), random.uniform(1, 3), SAMPLE_RATE_HZ
+        )
+        clap = signal.lfilter(*ring, burst) + random.uniform(0, 0.5) * burst
+        result += signal.oaconvolve(strikes, in_a_room(clap.astype("f"), random, echo_db))[:length]
+    air = signal.butter(1, random.uniform(1500, 7500), fs=SAMPLE_RATE_HZ)
+    return signal.lfilter(*air, result).astype(np.float32)
 
 
 def thuds(length: int, random: Random) -> Samples:
     """Steps, knocks and bumps: impacts that are duller or longer than a clap or a stroke."""
-    strikes = np.zeros(length, np.float32)
-    period_s = 10 ** random.uniform(-0.85, 0)
-    gaps_s = random.normal(period_s, period_s / 8, int(length / SAMPLE_RATE_HZ / period_s) + 1)
-    at = (gaps_s.cumsum() * SAMPLE_RATE_HZ).astype(int)
-    at = at[(at < length) & (random.random(len(at)) < 0.85)]
-    strikes[at] = random.lognormal(0, 0.4, len(at))
-    burst = random.normal(size=4000) * np.exp(-np.arange(4000) / random.uniform(80, 700))
+    strikes = _strikes(length, random, 10 ** random.uniform(-0.85, 0))
+    burst = _burst(4000, random, random.uniform(80, 700))
     body = signal.butter(2, random.uniform(120, 900), fs=SAMPLE_RATE_HZ)
     thud = signal.lfilter(*body, burst) + 10 ** random.uniform(-2.5, -0.7) * burst
     return signal.oaconvolve(strikes, thud.astype(np.float32))[:length]
+
+
+def stroke(random: Random) -> Samples:
+    """A racket on a ball: a click, and the short ring of the strings. It starts at the impact."""
+    length = 4000
+    phases = 2 * np.pi * random.uniform(400, 1400) * np.arange(length) / SAMPLE_RATE_HZ
+    ring = np.sin(phases) * np.exp(-np.arange(length) / random.uniform(60, 300))
+    click = signal.lfilter([1], [1, -random.uniform(0, 0.9)], _burst(length, random, 100))
+    return (ring * random.uniform(0, 6) + click).astype(np.float32)
+
+
+def _strikes(length: int, random: Random, period_s: float) -> Samples:
+    """Impulses at a slightly uneven pace and strength."""
+    gaps_s = random.normal(period_s, period_s / 12, int(length / SAMPLE_RATE_HZ / period_s) + 3)
+    at = ((gaps_s.cumsum() - random.uniform(1, 2) * period_s) * SAMPLE_RATE_HZ).astype(int)
+    at = at[(at >= 0) & (at < length)]
+    strikes = np.zeros(length, np.float32)
+    strikes[at] = random.lognormal(0, 0.3, len(at))
+    return strikes
+
+
+def _burst(length: int, random: Random, decay: float) -> Samples:
+    """Noise that falls to 1/e in `decay` samples."""
+    envelope = np.exp(-np.minimum(np.arange(length) / decay, 20))
+    return (random.normal(size=length) * envelope).astype(np.float32)

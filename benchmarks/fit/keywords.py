@@ -9,7 +9,7 @@ from gpu_pipeline.detectors.keyword_training import examples_in, fit_machine
 def fit() -> None:
     real = [one for r in keyword_sounds.rallies() for one in keyword_sounds.rally_variants(r)]
     extra = {
-        "hit": keyword_sounds.sounds_without_hits(),
+        "hit": keyword_sounds.hits_and_others(),
         "applause": keyword_sounds.applause_and_others(),
     }
     for name, sounds in extra.items():

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from benchmarks import soundscapes
+from benchmarks.keyword_sounds import rallies, rally_events
 from benchmarks.sounds import (
     Recording,
     Samples,
@@ -21,17 +22,18 @@ from benchmarks.sounds import (
 )
 from benchmarks.soundscapes import Random
 from gpu_pipeline.core.models import SHIPPED_MODELS, save_model
-from gpu_pipeline.core.spans import inside, merge, runs
+from gpu_pipeline.core.spans import inside, merge, runs, spans_of
 from gpu_pipeline.detectors.sound_meter import FILTERS, FRAME_S, HOP, measure_voice
 from gpu_pipeline.kernels.spectra import decibels, frame_energy
 from gpu_pipeline.kernels.speech_network import DILATIONS, speech_log_odds
 from gpu_pipeline.kernels.svm import upload
+from gpu_pipeline.media.batches import SAMPLE_RATE_HZ
 
 SCENE_FRAMES = 200
 SCENE = SCENE_FRAMES * HOP
-SCENES = 3000
-PASSES = 10
-WIDTH = 48
+SCENES = 6000
+PASSES = 14
+WIDTH = 64
 HELD_OUT_SPEAKERS = ("emodb-15", "emodb-16")
 
 
@@ -66,7 +68,7 @@ def examples(voices: Sequence[Recording], count: int, random: Random) -> tuple[T
 
 
 def scene(voices: Sequence[Recording], random: Random) -> tuple[Samples, NDArray[np.bool_]]:
-    below_db = random.uniform(-3, 20) if random.random() < 0.6 else random.uniform(20, 50)
+    below_db = random.uniform(-6, 15) if random.random() < 0.7 else random.uniform(15, 45)
     mix = at_level(background(random), -below_db)
     mix += at_level(soundscapes.hiss(SCENE, random), -below_db - random.uniform(5, 40))
     spoken = np.zeros(SCENE_FRAMES, bool)
@@ -87,10 +89,10 @@ def scene(voices: Sequence[Recording], random: Random) -> tuple[Samples, NDArray
 def talking(voices: Sequence[Recording], random: Random) -> tuple[Samples, NDArray[np.bool_]]:
     """Whole and broken phrases with pauses between, at about 0 dB."""
     talk, spoken = np.zeros(SCENE, np.float32), np.zeros(SCENE_FRAMES, bool)
-    speed, pause_s = random.uniform(0.78, 1.3), random.choice([0.15, 0.4, 1.2])
+    speed, pause_s = random.uniform(0.75, 1.3), random.choice([0.05, 0.2, 0.4, 1.0])
     at = int(random.exponential(pause_s) / FRAME_S)
     while at < SCENE_FRAMES:
-        phrase = at_level(at_speed(pick(voices, random), speed), random.normal(0, 3.5))
+        phrase = at_level(at_speed(pick(voices, random), speed), random.normal(0, 4.5))
         rows = phrase[: len(phrase) // HOP * HOP].reshape(-1, HOP)
         power_db = decibels(frame_energy(torch.from_numpy(rows), HOP)).numpy()
         times_s = np.arange(len(rows)) * FRAME_S
@@ -116,28 +118,43 @@ def background(random: Random) -> Samples:
     """One or two sounds that are not a commentator. The second may be a sudden one."""
     mix = at_level(one_background(random), 0)
     if random.random() < 0.5:
-        second = at_level(one_background(random), random.uniform(-10, 10))
+        second = at_level(one_background(random), random.uniform(-10, 5))
         if random.random() < 0.5:
             start = random.integers(SCENE)
             second[:start] = 0
             second[start + int(10 ** random.uniform(3.2, 4.8)) :] = 0
-            second *= 10 ** random.uniform(0, 1)
+            second *= 10 ** random.uniform(0, 1.2)
         mix += second
     return soundscapes.coloured(mix, random)
 
 
 def one_background(random: Random) -> Samples:
-    made = (soundscapes.hiss, soundscapes.notes, soundscapes.thuds, roar, roar, roar)
-    recorded = ("crowd", "crowd", "crowd", "esc10", "esc10", "esc10", "ball-hits")
+    made = (soundscapes.hiss, soundscapes.notes, soundscapes.thuds, rally, roar, roar, roar)
+    recorded = [("crowd",), ("crowd", "music"), ("esc10",)] * 3 + [("ball-hits",)]
     choice = random.integers(len(made) + len(recorded))
     if choice < len(made):
         samples = made[choice](SCENE, random)
     else:
-        source = pick(for_fitting(recorded[choice - len(made)]), random)
+        source = pick(for_fitting(*recorded[choice - len(made)]), random)
         samples = at_speed(excerpt(source, SCENE * 3 // 2, random), random.uniform(0.7, 1.4))
     if random.random() < 0.4:
         return soundscapes.swelling(samples[:SCENE], random, 5, random.uniform(0.3, 2))
     return samples[:SCENE]
+
+
+def rally(length: int, random: Random) -> Samples:
+    """Strokes, squeaks and grunts."""
+    source = excerpt(_rallies_without_speech(), length * 3 // 2, random)
+    return at_speed(source, random.uniform(0.8, 1.4))[:length]
+
+
+@cache
+def _rallies_without_speech() -> Samples:
+    parts = []
+    for one in rallies():
+        times_s = np.arange(len(one.samples)) / SAMPLE_RATE_HZ
+        parts.append(one.samples[~inside(spans_of(rally_events(one), "speech"), times_s)])
+    return np.concatenate([at_level(part, 0) for part in parts])
 
 
 def roar(length: int, random: Random) -> Samples:

@@ -63,7 +63,8 @@ def measure_voice(samples: Tensor, filters: Weights) -> tuple[Tensor, Tensor]:
     mel_db = spectra.mel_energies(power, filters["mel"])
     deviation_db = spectra.long_term_deviation(mel_db, DEVIATION_REACH)
     f0_hz, harmonicity = pitch(power, filters["combs"])
-    cues = speech_network.speech_cues(mel_db, deviation_db, f0_hz, harmonicity)
+    partials = speech_network.partial_cues(power, filters["combs"])
+    cues = speech_network.speech_cues(mel_db, partials, deviation_db, f0_hz, harmonicity)
 
     low_hz, top_hz = VOICE_BAND_HZ
     band = power[:, : round(top_hz / BIN_HZ) + 1]

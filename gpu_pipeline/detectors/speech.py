@@ -8,6 +8,9 @@ from gpu_pipeline.core.timeline import Event, Span, Track, Tracks
 from gpu_pipeline.detectors.mixtures import upper_of_two
 from gpu_pipeline.detectors.sound_meter import FRAME_S, Voice
 
+# A stretch is speech while its log-odds stay above the first, if they ever pass the second.
+LIKELY_LOG_ODDS = 0.3
+SURE_LOG_ODDS = 1.0
 SHORTEST_PAUSE_S = 0.1
 SHORTEST_SPEECH_S = 0.1
 
@@ -20,7 +23,10 @@ def find_speech(tracks: Tracks, masked: list[Span]) -> list[Event]:
     voice = tracks.get("voice")
     if not voice:
         return []
-    return _events(voice, voice.values[:, Voice.SPEECH_LOG_ODDS] > 0, masked)
+    log_odds = voice.values[:, Voice.SPEECH_LOG_ODDS]
+    likely = _events(voice, log_odds > LIKELY_LOG_ODDS, masked)
+    sure_s = voice.times_s[log_odds > SURE_LOG_ODDS]
+    return [e for e in likely if sure_s.searchsorted(e.end_s) > sure_s.searchsorted(e.start_s)]
 
 
 def find_speech_as_published(tracks: Tracks, masked: list[Span]) -> list[Event]:
