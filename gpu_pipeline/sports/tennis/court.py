@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from gpu_pipeline.kernels import lines
@@ -20,17 +20,19 @@ from gpu_pipeline.sports.tennis.geometry import (
 )
 
 COURT_SIZE = (640, 360)
-MIN_SUPPORT = 0.68
+COURT_LIKE_SUPPORT = 0.6  # surely a court, though the fit may be wrong
+MIN_SUPPORT = 0.75  # for a fit that is measured with
+FIRM_SUPPORT = 0.82  # a fit with less may be one line out
 POINTS_PER_LINE = 16
 LONG_POINTS = len(LONG_LINES_M) * POINTS_PER_LINE
-LINES_TRIED = 9
+LINES_TRIED = 11
 FITS_TRIED = 3
-LONG_LINE = 0.2  # of the picture
+LONG_LINE = 0.3  # of the picture
 
 # What a pair of lines in the picture may be: left then right, and upper then lower.
 SIDE_PAIRS_M = [
     (-left, right) for left in (DOUBLES_M, SINGLES_M) for right in (DOUBLES_M, SINGLES_M)
-]
+] + [(-SINGLES_M, 0), (0, SINGLES_M)]
 CROSS_PAIRS_M = [
     (BASELINE_M, -BASELINE_M),
     (BASELINE_M, -SERVICE_LINE_M),
@@ -85,8 +87,10 @@ class CourtFitter:
         return CourtFits(moved, support)
 
     def find(self, luma: Tensor) -> tuple[CourtFits, Tensor]:
-        """The best fit to each picture, and the number of long lines [N] that it shows."""
-        down, across = lines.ridges(luma), lines.ridges(luma.mT.contiguous())
+        """The best fit to each picture, and whether [N] it shows long lines both ways."""
+        # Lines across the court are thin and often worn, but level: averaging along them helps.
+        level = sum(luma.roll(shift, -1).short() for shift in (-3, -1, 1, 3)) >> 2
+        down, across = lines.ridges(luma), lines.ridges(level.mT.contiguous())
         sides = lines.strongest_lines(
             down, count=LINES_TRIED, max_slope=1.2, slopes=161, row_step=5
         )
@@ -102,8 +106,8 @@ class CourtFitter:
         )
         support, winner = fits.support.view(-1, FITS_TRIED).max(1)
         chosen = fits.homographies.view_as(best).take_along_dim(winner[:, None, None, None], 1)
-        long_lines = (torch.cat((sides, crosses), 1)[..., 2] > LONG_LINE).sum(1)
-        return CourtFits(chosen[:, 0], support), long_lines
+        lined = ((sides[..., 2] > LONG_LINE).sum(1) >= 2) & (crosses[..., 2] > LONG_LINE).any(1)
+        return CourtFits(chosen[:, 0], support), lined
 
     def _sidelines(self, sides: Tensor) -> tuple[Tensor, Tensor]:
         """The two likeliest pairs of sidelines [N, 2, 2, 2], and their x in metres [N, 2, 2].
@@ -163,3 +167,43 @@ class CourtFitter:
             (near > 0.35) & (near < 2.5) & (far > 0.2 * near) & (far < 0.9 * near)
             & (depth > 0.2) & (depth < 1.2)
         )  # fmt: skip
+
+
+class CourtTracker:
+    """Follows the court through one shot, and searches afresh whenever it is lost."""
+
+    GROUP = 6  # pictures corrected at once, while the camera is still
+    DRIFT = 0.008  # of the picture: any further, and the next picture needs a newer start
+
+    def __init__(self, fitter: CourtFitter) -> None:
+        self._fitter = fitter
+        self._last: Tensor | None = None
+
+    def track(self, luma: Tensor) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The corners [N, 4, 2] in the next pictures, NaN where no court fits, and the support."""
+        parts: list[CourtFits] = []
+        done = 0
+        while done < len(luma):
+            parts.append(self._advance(luma[done : done + self.GROUP]))
+            self._last = (
+                parts[-1].homographies[-1] if parts[-1].support[-1] >= MIN_SUPPORT else None
+            )
+            done += len(parts[-1].support)
+        corners = self._fitter.corners(torch.cat([part.homographies for part in parts]))
+        support = torch.cat([part.support for part in parts])
+        corners = corners.where(support[:, None, None] >= MIN_SUPPORT, torch.nan)
+        return corners.cpu().numpy(), support.cpu().numpy()
+
+    def _advance(self, luma: Tensor) -> CourtFits:
+        """The best fits for one or more of the leading pictures."""
+        rivals = []
+        if self._last is not None:
+            fits = self._fitter.follow(luma, self._last.expand(len(luma), 3, 3))
+            moved = self._fitter.corners(fits.homographies) - self._fitter.corners(self._last)
+            firm = (moved.abs().amax((1, 2)) < self.DRIFT) & (fits.support >= FIRM_SUPPORT)
+            if count := int(firm.cumprod(0).sum()):
+                return CourtFits(fits.homographies[:count], fits.support[:count])
+            rivals.append(self._fitter.follow(luma[:1], fits.homographies[:1], reach_px=6))
+        if not rivals or rivals[0].support < FIRM_SUPPORT:
+            rivals.append(self._fitter.find(luma[:1])[0])
+        return max(rivals, key=lambda fit: float(fit.support))

@@ -1,0 +1,126 @@
+"""Points: each runs from its in-play shot to the next, and so includes its applause."""
+
+from bisect import bisect_left
+from itertools import pairwise
+
+from gpu_pipeline.core.features import TENNIS_FEATURES
+from gpu_pipeline.core.spans import merge, spans_of, subtract
+from gpu_pipeline.core.timeline import Span
+from gpu_pipeline.detectors.loudness import live_energy
+from gpu_pipeline.detectors.span_search import covered_s, touching
+from gpu_pipeline.sports.base import Evidence, Play
+from gpu_pipeline.sports.tennis import affect
+from gpu_pipeline.sports.tennis.rally import TRACKING_INTERVAL_S
+from gpu_pipeline.sports.tennis.series import known
+from gpu_pipeline.sports.tennis.shots import SHORTEST_SHOT_S, long_gaps
+from gpu_pipeline.sports.tennis.swings import Sounds
+from gpu_pipeline.sports.tennis.trajectory import player_path
+
+LONG_PAUSE_S = 15.0  # between strokes: longer than the wait for a second serve
+APPLAUDED_PAUSE_S = 5.0
+LEAD_IN_S = 4.0  # before the first stroke that is found, which may be the third of the point
+LAST_BALL_S = 3.0  # after the last stroke that is found
+APPLAUSE_WITHIN_S = 5.0  # of the cut away from the court
+LEAST_TRACKED = 0.5  # of the rally
+
+NO_COURT = "the court's lines could not be fitted (a low camera or a cropped picture)"
+NO_PLAYER = "the near player could not be followed"
+NO_SOUND = "the game has no sound"
+
+
+def find_points(evidence: Evidence) -> list[Play]:
+    events = evidence.events
+    stops = merge([*spans_of(events, "break"), *long_gaps(events)])
+    match = _Match(evidence)
+    views = [
+        view
+        for shot in sorted((e.start_s, e.end_s) for e in events if e.kind == "in_play")
+        for part in subtract([shot], touching(stops, *shot))
+        if part[1] - part[0] >= SHORTEST_SHOT_S
+        for view in match.split(part)
+    ]
+    points = []
+    for view, (next_s, _) in pairwise([*views, (evidence.duration_s, 0.0)]):
+        end_s = min([next_s, *(stop_s for stop_s, _ in touching(stops, view[0], next_s))])
+        points.append(match.point(view, end_s))
+    return points
+
+
+class _Match:
+    def __init__(self, evidence: Evidence) -> None:
+        self._tracks = evidence.tracks
+        self._energy = live_energy(evidence.tracks)
+        self._sounds = Sounds.among(evidence.events)
+        swings = [event for event in evidence.events if event.kind == "swing"]
+        self._swings = sorted((swing.start_s, swing.details["side"]) for swing in swings)
+
+    def split(self, shot: Span) -> list[Span]:
+        """A camera that never cuts shows many points, with pauses between them."""
+        edges_s = [shot[0]]
+        for last_s, next_s in pairwise(self._strokes_s(shot)):
+            applause = touching(self._sounds.applause, last_s, next_s)
+            applauded = covered_s(applause, last_s, next_s) >= 1.0
+            if next_s - last_s >= (APPLAUDED_PAUSE_S if applauded else LONG_PAUSE_S):
+                quiet_s = min(applause[-1][1], next_s - 1.0) if applauded else last_s
+                edges_s.append(max(next_s - LEAD_IN_S, quiet_s))
+        return list(pairwise([*edges_s, shot[1]]))
+
+    def point(self, view: Span, end_s: float) -> Play:
+        start_s = view[0]
+        rally = self._rally(view)
+        features: dict[str, float | None] = dict.fromkeys(f.name for f in TENNIS_FEATURES)
+        reasons = []
+        path_m = player_path(self._tracks, *rally)
+        needed = LEAST_TRACKED * (rally[1] - rally[0]) / TRACKING_INTERVAL_S
+        if len(path_m) >= needed:
+            features |= {
+                "swing_switching_rate": affect.swing_switching_rate(
+                    [side for _, side in self._swings_in(view)]
+                ),
+                "player_speed": affect.player_speed(path_m),
+                "court_covered": affect.court_covered(path_m),
+                "direction_switching_rate": affect.direction_switching_rate(path_m),
+            }
+        else:
+            fitted = len(known(self._tracks["court"].between(*rally)))
+            reasons.append(NO_PLAYER if fitted >= needed else NO_COURT)
+        if self._energy:
+            applause = self._applause(view, rally[1], end_s)
+            features |= {
+                "applause_duration": affect.applause_duration(applause),
+                "applause_energy": affect.applause_energy(
+                    applause, self._energy.between(start_s, end_s)
+                ),
+            }
+        else:
+            reasons.append(NO_SOUND)
+        note = "; ".join(reasons) or None
+        return Play(start_s, end_s, rally[1], features, note, action_start_s=rally[0])
+
+    def _swings_in(self, span: Span) -> list[tuple[float, str]]:
+        first, last = (bisect_left(self._swings, (time_s, "")) for time_s in span)
+        return self._swings[first:last]
+
+    def _strokes_s(self, span: Span) -> list[float]:
+        heard_s = [hit_s for hit_s, _ in touching(self._sounds.hits, *span) if hit_s >= span[0]]
+        return sorted(heard_s + [swing_s for swing_s, _ in self._swings_in(span)])
+
+    def _rally(self, view: Span) -> Span:
+        """The view, less any long wait before its first stroke and after its last."""
+        strokes_s = self._strokes_s(view)
+        if not strokes_s:
+            return view
+        return max(view[0], strokes_s[0] - LEAD_IN_S), min(view[1], strokes_s[-1] + LAST_BALL_S)
+
+    def _applause(self, view: Span, rally_end_s: float, end_s: float) -> list[Span]:
+        """What this point earned: not the rest of the last one's, nor that of a later replay."""
+        earned = []
+        latest_s = min(view[1], rally_end_s + LONG_PAUSE_S) + APPLAUSE_WITHIN_S
+        for from_s, to_s in touching(self._sounds.applause, view[0], end_s):
+            # Applause that was going when the shot began counts only if it outlasts the rally.
+            if from_s < view[0] + SHORTEST_SHOT_S:
+                from_s = rally_end_s
+            if from_s <= latest_s and from_s < min(to_s, end_s):
+                earned.append((from_s, min(to_s, end_s)))
+                latest_s = max(latest_s, to_s + 1.0)
+        return earned

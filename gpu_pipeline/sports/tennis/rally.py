@@ -1,0 +1,181 @@
+"""The closer look at one shot: court, player and optical flow, a few seconds at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from gpu_pipeline.core.timeline import Track, Tracks
+from gpu_pipeline.detectors.meters import Pacer, take
+from gpu_pipeline.kernels.crops import crop
+from gpu_pipeline.kernels.flow import dense_flow
+from gpu_pipeline.kernels.flow_histograms import BINS, CROP_M, CROP_SIZE, slice_histograms
+from gpu_pipeline.kernels.homography import project
+from gpu_pipeline.media.batches import FrameBatch, Window
+from gpu_pipeline.media.probe import MediaInfo
+from gpu_pipeline.sports.tennis.court import CourtFitter, CourtTracker
+from gpu_pipeline.sports.tennis.player import find_player, metre_at
+from gpu_pipeline.sports.tennis.series import resample, smooth
+
+FLOW_INTERVAL_S = 0.08
+TRACKING_INTERVAL_S = 0.2
+STRETCH_S = 6.0  # of pictures that share a background; half as much again is held at most
+LONGEST_FLOW_STEP_S = 0.25
+CROP_SMOOTHING_S = 0.12
+FEWEST_PICTURES = 3  # to tell a player from the background
+PAIRS_AT_ONCE = 16
+
+# Each track's shape and type for one sample.
+RALLY_TRACKS = {
+    "court_support": ((), np.float16),
+    "court": ((8,), np.float32),  # corners, in fractions of the whole picture
+    "player": ((2,), np.float32),  # court metres, unsmoothed
+    "player_flow": ((BINS + 2,), np.float16),
+}
+
+
+@dataclass(frozen=True)
+class PlayerFlow:
+    """Pairs of crops that hold the same ground, and the flow between them."""
+
+    boxes: Tensor  # [N, 4] the first crops, in fractions of the picture
+    before: Tensor
+    after: Tensor
+    flow: Tensor
+
+
+def shown_aspect(info: MediaInfo, window: Window) -> float:
+    """Width over height of that part of the picture, as a viewer sees it."""
+    aspect = float(info.width * info.pixel_aspect / info.height)
+    left, top, right, bottom = window
+    return (1 / aspect if info.rotation_deg % 180 else aspect) * (right - left) / (bottom - top)
+
+
+def follow_rally(batches: Iterable[FrameBatch], info: MediaInfo) -> Iterator[Tracks]:
+    """RALLY_TRACKS in parts, from pictures of COURT_SIZE about FLOW_INTERVAL_S apart."""
+    follower = None
+    for stretch in _stretches(batches):
+        follower = follower or _Follower(stretch.luma.device, shown_aspect(info, stretch.window))
+        yield follower.measure(stretch)
+
+
+def join_tracks(parts: Iterable[Tracks]) -> Tracks:
+    """RALLY_TRACKS, whole, from parts in order of time."""
+    found = list(parts)
+    joined = {}
+    for name, (shape, dtype) in RALLY_TRACKS.items():
+        pieces = [Track(np.empty(0), np.empty((0, *shape)))]
+        pieces += [part[name] for part in found if name in part]
+        joined[name] = Track(
+            np.concatenate([piece.times_s for piece in pieces]),
+            np.concatenate([piece.values for piece in pieces], dtype=dtype),
+        )
+    return joined
+
+
+def player_flow(luma: Tensor, homographies: Tensor, feet_m: Tensor, aspect: float) -> PlayerFlow:
+    """For pairs of pictures [2, N, H, W] with homographies [2, N, 3, 3], and feet [N, 2]."""
+    feet = project(homographies, feet_m[:, None])
+    metre = metre_at(homographies, feet_m[:, None], aspect)
+    boxes = (feet + metre * feet.new_tensor(CROP_M).view(2, 2)).flatten(2)
+    before, after = (crop(*pair, CROP_SIZE) for pair in zip(luma, boxes, strict=True))
+    return PlayerFlow(boxes[0], before, after, dense_flow(before, after))
+
+
+class _Follower:
+    def __init__(self, device: torch.device, aspect: float) -> None:
+        self._device = device
+        self._aspect = aspect
+        self._fitter = CourtFitter(device)
+        self._tracker = CourtTracker(self._fitter)
+        self._pacer = Pacer(TRACKING_INTERVAL_S)
+        self._last_m = np.full(2, np.nan)
+
+    def measure(self, stretch: FrameBatch) -> Tracks:
+        paced = _rows(stretch, self._pacer.pick(stretch.times_s))
+        if not len(paced):
+            return {}
+        corners, support = self._tracker.track(paced.luma)
+        left, top, right, bottom = stretch.window
+        whole = corners * (right - left, bottom - top) + (left, top)
+        tracks = {
+            "court_support": Track(paced.times_s, support),
+            "court": Track(paced.times_s, whole.reshape(-1, 8)),
+        }
+        fitted = np.flatnonzero(np.isfinite(corners[:, 0, 0]))
+        if len(fitted) < FEWEST_PICTURES:
+            return tracks
+        homographies = self._homographies(corners[fitted])
+        feet_m = find_player(_rows(paced, fitted), homographies, self._aspect, self._last_m)
+        self._last_m = feet_m[-1]
+        player = Track(paced.times_s[fitted], feet_m)
+        court = Track(paced.times_s, corners.reshape(-1, 8))
+        return tracks | {"player": player} | self._flow(stretch, court, player)
+
+    def _flow(self, stretch: FrameBatch, court: Track, player: Track) -> Tracks:
+        times_s = stretch.times_s
+        corners = resample(court, times_s)
+        feet_m = resample(smooth(player, CROP_SMOOTHING_S), times_s)
+        placed = np.isfinite(corners[:, 0] + feet_m[:, 0])
+        elapsed_s = np.diff(times_s)
+        firsts = np.flatnonzero(placed[:-1] & placed[1:] & (elapsed_s < LONGEST_FLOW_STEP_S))
+        if not len(firsts):
+            return {}
+        descriptors = []
+        for start in range(0, len(firsts), PAIRS_AT_ONCE):
+            rows = firsts[start : start + PAIRS_AT_ONCE]
+            pairs = np.stack((rows, rows + 1))
+            found = player_flow(
+                take(stretch.luma, pairs.ravel()).unflatten(0, pairs.shape),
+                self._homographies(corners[pairs].reshape(2, -1, 4, 2)),
+                self._tensor(feet_m[rows]),
+                self._aspect,
+            )
+            steps_s = self._tensor(elapsed_s[rows])
+            descriptors.append(slice_histograms(found.before, found.after, found.flow, steps_s))
+        middles_s = times_s[firsts] + elapsed_s[firsts] / 2
+        return {"player_flow": Track(middles_s, torch.cat(descriptors).half().cpu().numpy())}
+
+    def _homographies(self, corners: NDArray[np.floating]) -> Tensor:
+        return self._fitter.through(self._tensor(corners))
+
+    def _tensor(self, values: NDArray[np.floating]) -> Tensor:
+        return torch.from_numpy(values).float().to(self._device, non_blocking=True)
+
+
+def _stretches(batches: Iterable[FrameBatch]) -> Iterator[FrameBatch]:
+    """The pictures regrouped by time alone, so that no stretch is too short for a background."""
+    held: list[FrameBatch] = []
+    for batch in filter(len, batches):
+        held.append(batch)
+        while held[-1].times_s[-1] - held[0].times_s[0] > 1.5 * STRETCH_S:
+            whole = _joined(held)
+            later = whole.times_s >= whole.times_s[0] + STRETCH_S
+            held = [_rows(whole, np.flatnonzero(later))]
+            whole = _rows(whole, np.flatnonzero(~later))
+            yield whole
+    if held:
+        yield _joined(held)
+
+
+def _joined(batches: list[FrameBatch]) -> FrameBatch:
+    return FrameBatch(
+        np.concatenate([batch.times_s for batch in batches]),
+        np.concatenate([batch.adjacent for batch in batches]),
+        torch.cat([batch.luma for batch in batches]),
+        torch.cat([batch.chroma for batch in batches]),
+        batches[0].window,
+    )
+
+
+def _rows(batch: FrameBatch, rows: NDArray[np.intp]) -> FrameBatch:
+    return replace(
+        batch,
+        times_s=batch.times_s[rows],
+        adjacent=batch.adjacent[rows],
+        luma=take(batch.luma, rows),
+        chroma=take(batch.chroma, rows),
+    )

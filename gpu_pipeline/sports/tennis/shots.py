@@ -1,0 +1,189 @@
+"""In-play shots: one colour fills the middle of the picture, and the court's lines confirm it."""
+
+from collections.abc import Callable
+from enum import IntEnum
+from itertools import pairwise
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from gpu_pipeline.core.spans import merge, runs, spans_of, subtract
+from gpu_pipeline.core.timeline import Event, Span, Track, Tracks
+from gpu_pipeline.detectors.meters import Pacer, Recorder, take
+from gpu_pipeline.detectors.span_search import covered_s, shot_edges, touching
+from gpu_pipeline.kernels.dominant_colour import SAME_COLOUR, colour_distance, dominant_colour
+from gpu_pipeline.media.batches import FrameBatch
+from gpu_pipeline.sports.base import Evidence
+from gpu_pipeline.sports.tennis.court import COURT_LIKE_SUPPORT, CourtFitter
+
+COLOUR_INTERVAL_S = 0.5
+FLAT_SHARE = 0.35  # of the middle: a court half in shade still has this much of one colour
+BARE_SHARE = 0.5
+SHORTEST_SHOT_S = 1.0
+LIVE_REMAINDER_S = 4.0  # less of a mostly replayed shot than this is part of the replay
+PROBE_INTERVAL_S = 3.0
+SETTLED_S = 0.5  # into a shot, when any dissolve is over
+BRIDGED_S = 3.0  # for which the court may be hidden
+SHORT_GAP_S = 2.0
+
+
+class Probe(IntEnum):
+    """The columns of the track "court_probes". The dominant colour comes first."""
+
+    SHARE = 3
+    SUPPORT = 4
+    LINED = 5
+
+
+class ColourMeter:
+    """Gives "dominant_colour" [N, 4]: Y, Cb, Cr and its share of the middle of the picture."""
+
+    def __init__(self) -> None:
+        self._pacer = Pacer(COLOUR_INTERVAL_S)
+        self._recorder = Recorder()
+
+    def add(self, batch: FrameBatch) -> None:
+        rows = self._pacer.pick(batch.times_s)
+        if len(rows):
+            colours = dominant_colour(take(_middle_pixels(batch), rows))
+            self._recorder.add(batch.times_s[rows], colours.half())
+
+    def finish(self) -> Tracks:
+        return {"dominant_colour": self._recorder.track()}
+
+
+def _middle_pixels(batch: FrameBatch) -> Tensor:
+    """About 200 pixels [N, P, 3] from where the main camera always shows the court."""
+    height, width = batch.chroma.shape[2:]
+    rows = slice(int(0.35 * height), int(0.75 * height), max(1, height // 30))
+    columns = slice(int(0.3 * width), int(0.7 * width), max(1, width // 40))
+    planes = (batch.luma[:, None, ::2, ::2], batch.chroma)
+    return torch.cat([plane[..., rows, columns] for plane in planes], 1).flatten(2).mT
+
+
+def measure_probes(batch: FrameBatch, fitter: CourtFitter) -> NDArray[np.float32]:
+    """Rows of "court_probes" for pictures of COURT_SIZE."""
+    fits, lined = fitter.find(batch.luma)
+    columns = (dominant_colour(_middle_pixels(batch)), fits.support[:, None], lined[:, None])
+    return torch.cat(columns, 1).cpu().numpy()
+
+
+def long_gaps(events: list[Event]) -> list[Span]:
+    """After these, the picture may show another point."""
+    return [gap for gap in spans_of(events, "gap") if gap[1] - gap[0] > SHORT_GAP_S]
+
+
+def flat_shots(evidence: Evidence) -> list[Span]:
+    """Live shots, or parts of them, with a dominant colour. Only these can be in play."""
+    colours = evidence.tracks["dominant_colour"]
+    replays, gaps = spans_of(evidence.events, "replay"), long_gaps(evidence.events)
+    found = []
+    for shot in pairwise(shot_edges(evidence.events, evidence.duration_s)):
+        replayed = covered_s(replays, *shot) > (shot[1] - shot[0]) / 2
+        shortest_s = LIVE_REMAINDER_S if replayed else SHORTEST_SHOT_S
+        for part in subtract([shot], touching(replays, *shot) + touching(gaps, *shot)):
+            within = colours.between(*part)
+            if within:
+                flat = _spans_where(within.values[:, Probe.SHARE] >= FLAT_SHARE, within, part)
+                found += [span for span in flat if span[1] - span[0] >= shortest_s]
+    return found
+
+
+def probe_shots(
+    evidence: Evidence, look: Callable[[float, float], tuple[float, NDArray[np.float32]] | None]
+) -> Track:
+    """Search single pictures for the court. `look` measures the first picture of a span.
+
+    Keyframes cost least to decode, so they go first, and they teach the match's court colours.
+    A shot that they leave in doubt then gets a look of its own.
+    """
+    rows: dict[float, NDArray[np.float32]] = {}
+
+    def probe(times_s: list[float], end_s: float) -> None:
+        rows.update(filter(None, (look(time_s, min(time_s + 0.1, end_s)) for time_s in times_s)))
+
+    def so_far() -> Track:
+        values = np.array([rows[time_s] for time_s in sorted(rows)], np.float32)
+        return Track(np.array(sorted(rows)), values.reshape(-1, Probe.LINED + 1))
+
+    shots = flat_shots(evidence)
+    keyframes = evidence.tracks.get("keyframes", Track(np.empty(0), np.empty(0)))
+    for start_s, end_s in shots:
+        times_s = keyframes.between(start_s, end_s).times_s
+        probe(times_s[Pacer(PROBE_INTERVAL_S).pick(times_s - start_s)].tolist(), end_s)
+    first = so_far()
+    palette = court_colours(first)
+    for start_s, end_s in shots:
+        tried = first.between(start_s, end_s)
+        colours = evidence.tracks["dominant_colour"].between(start_s, end_s).values
+        if (tried.values[:, Probe.SUPPORT] >= COURT_LIKE_SUPPORT).any():
+            continue
+        if tried and len(palette) and not _is_among(colours, palette).any():
+            continue
+        for from_s, to_s in pairwise([start_s - SETTLED_S, *tried.times_s, end_s]):
+            if from_s < start_s and tried:
+                continue
+            if to_s - from_s > PROBE_INTERVAL_S or from_s < start_s + SETTLED_S:
+                times_s = np.arange(from_s + 2 * SETTLED_S, to_s, 3 * PROBE_INTERVAL_S)
+                probe(times_s.tolist(), end_s)
+    return so_far()
+
+
+def court_colours(probes: Track) -> NDArray[np.float32]:
+    """The match's court colours [K, 3]: those under a fitted court, or failing that under lines."""
+    fitted = probes.values[:, Probe.SUPPORT] >= COURT_LIKE_SUPPORT
+    chosen = probes.values[fitted if fitted.any() else _is_lined(probes), :3]
+    return np.unique(np.round(chosen / 2) * 2, axis=0)
+
+
+def spans_to_follow(evidence: Evidence, probes: Track) -> list[Span]:
+    """All of each shot that shows the court, up to the probes that do not."""
+    spans = []
+    for start_s, end_s in flat_shots(evidence):
+        tried = probes.between(start_s, end_s)
+        edges_s = [start_s, *tried.times_s.tolist(), end_s]
+        found = np.flatnonzero(tried.values[:, Probe.SUPPORT] >= COURT_LIKE_SUPPORT)
+        around = merge(((edges_s[at], edges_s[at + 2]) for at in found), within_s=2 * BRIDGED_S)
+        spans += [_reaching(span, (start_s, end_s), BRIDGED_S) for span in around]
+    return spans
+
+
+def in_play_spans(evidence: Evidence) -> list[Span]:
+    """One span for each live shot of the court. Those of neighbouring shots may touch."""
+    probes = evidence.tracks["court_probes"]
+    palette = court_colours(probes)
+    spans = []
+    for shot in flat_shots(evidence):
+        support = evidence.tracks["court_support"].between(*shot)
+        tried = probes.between(*shot)
+        if support:
+            seen_s = support.times_s[support.values >= COURT_LIKE_SUPPORT].tolist()
+            seen = merge(zip(seen_s, seen_s, strict=True), within_s=BRIDGED_S)
+            spans += [_reaching(span, shot, SHORTEST_SHOT_S) for span in seen]
+        elif tried and (_is_lined(tried) & _is_among(tried.values, palette)).mean() > 0.5:
+            spans.append(shot)  # a low or cropped view: in play, though nothing can be measured
+    return [span for span in spans if span[1] - span[0] >= SHORTEST_SHOT_S]
+
+
+def _reaching(span: Span, shot: Span, within_s: float) -> Span:
+    """The span, with an end that is near the shot's moved onto it."""
+    return (
+        shot[0] if span[0] - shot[0] <= within_s else span[0],
+        shot[1] if shot[1] - span[1] <= within_s else span[1],
+    )
+
+
+def _spans_where(flags: NDArray[np.bool_], samples: Track, shot: Span) -> list[Span]:
+    starts_s = np.append(shot[0], samples.times_s[1:])
+    return merge(runs(flags, starts_s, shot[1]), within_s=BRIDGED_S)
+
+
+def _is_lined(probes: Track) -> NDArray[np.bool_]:
+    return (probes.values[:, Probe.LINED] > 0) & (probes.values[:, Probe.SHARE] >= BARE_SHARE)
+
+
+def _is_among(colours: NDArray[np.floating], palette: NDArray[np.float32]) -> NDArray[np.bool_]:
+    apart = colour_distance(torch.tensor(colours[:, None, :3]), torch.tensor(palette))
+    return (apart < SAME_COLOUR).any(1).numpy()

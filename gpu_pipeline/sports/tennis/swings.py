@@ -1,0 +1,121 @@
+"""The near player's swings, from the flow histograms and the sound of the ball."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from gpu_pipeline.core.models import Model
+from gpu_pipeline.core.spans import inside, spans_of
+from gpu_pipeline.core.timeline import Event, Span, Track
+from gpu_pipeline.detectors.span_search import covered_s, touching
+from gpu_pipeline.kernels.flow_histograms import mirrored
+from gpu_pipeline.kernels.svm import svm_scores, upload
+from gpu_pipeline.sports.tennis.series import resample, smooth
+
+MACHINES = ("swing", "overhead")
+STEP_S = 0.1
+CONTEXT_S = (-0.4, -0.2, 0.0, 0.2, 0.4)  # backswing, contact and follow-through
+HALF_CLIP_S = 0.2
+LEAST_MARGIN = -0.25  # an unseen player's swing scores lower than those that were fitted
+LEAST_SPACING_S = 1.4  # the ball has to cross the net twice
+SERVE_REACH_S = 1.2  # the toss and the landing look like swings too
+
+# From contact in the picture to its sound, which may lag by 0.2 s; either is 0.1 s uncertain.
+HEARD_WITHIN_S = (-0.1, 0.3)
+HUSH_S = 1.0
+HIT_BONUS = 0.2
+HUSHED_HIT_BONUS = 0.3  # a crowd is silent for a rally, so such a hit is a surer one
+NO_BALL_FINE = 0.2
+
+
+@dataclass(frozen=True)
+class Sounds:
+    """The audio keywords, each as ordered spans."""
+
+    hits: list[Span]
+    silences: list[Span]
+    applause: list[Span]
+
+    @classmethod
+    def among(cls, events: list[Event]) -> "Sounds":
+        return cls(*(spans_of(events, kind) for kind in ("hit", "silence", "applause")))
+
+
+def motion_features(flow: Track) -> tuple[NDArray[np.float64], Tensor]:
+    """Times [T] through one shot, and the motion about each [2, T, D]: as seen, and mirrored."""
+    first_s, last_s = flow.times_s[[0, -1]]
+    times_s = np.arange(first_s, last_s + STEP_S / 2, STEP_S)
+    around_s = (times_s[:, None] + CONTEXT_S).clip(first_s, last_s)
+    around = resample(smooth(flow, 0.07), around_s.ravel()).reshape(*around_s.shape, -1)
+    seen = np.isfinite(around).all((1, 2))
+    features = torch.from_numpy(around[seen]).float()
+    return times_s[seen], torch.stack((features, mirrored(features))).flatten(2)
+
+
+def find_swings(flow: Track, sounds: Sounds, machines: dict[str, Model]) -> list[Event]:
+    """The left and right swings of one shot. Serves and smashes are left out.
+
+    One machine knows a swing on the right, so in the mirror it knows one on the left.
+    """
+    if not flow:
+        return []
+    times_s, features = motion_features(flow)
+    swing, overhead = (
+        np.stack([svm_scores(view, upload(machines[name], "cpu")).numpy() for view in features])
+        for name in MACHINES
+    )
+    margins = smooth(Track(times_s, np.stack((swing.max(0), overhead.max(0)), 1)), 0.08)
+    swinging, serving = margins.values.T.copy()
+    for peak in _peaks(times_s, serving):
+        near = _within(times_s, peak, SERVE_REACH_S)
+        if serving[peak] > swinging[near].max():
+            swinging[near] = -np.inf
+    events = []
+    for peak in _peaks(times_s, swinging + _heard(times_s, sounds)):
+        right, left = swing[:, _within(times_s, peak, HALF_CLIP_S)]
+        votes = np.sign(right - left).sum() or (right - left).sum()
+        contact_s = round(float(times_s[peak]), 3)
+        start_s = max(contact_s - HALF_CLIP_S, float(times_s[0]))
+        end_s = min(contact_s + HALF_CLIP_S, float(flow.times_s[-1]) + STEP_S / 10)
+        details = {"side": "right" if votes > 0 else "left", "contact_s": contact_s}
+        events.append(Event("swing", round(start_s, 3), round(end_s, 3), details))
+    return events
+
+
+def _heard(times_s: NDArray[np.float64], sounds: Sounds) -> NDArray[np.float64]:
+    """What the sound adds to the margin of a swing at each time: nothing, if no hit is heard."""
+    bonus = np.zeros(len(times_s))
+    shot = (times_s[0], times_s[-1] + HEARD_WITHIN_S[1]) if len(times_s) else (0.0, 0.0)
+    hits = touching(sounds.hits, *shot)
+    if not hits:
+        return bonus
+    silences = touching(sounds.silences, *shot)
+    bonus[inside(touching(sounds.applause, *shot), times_s)] = -NO_BALL_FINE
+    silent = [
+        (start_s - HEARD_WITHIN_S[0], end_s - HEARD_WITHIN_S[1]) for start_s, end_s in silences
+    ]
+    bonus[inside((span for span in silent if span[0] < span[1]), times_s)] = -NO_BALL_FINE
+    for hit_s, _ in hits:
+        first, last = np.searchsorted(times_s, hit_s - np.array(HEARD_WITHIN_S[::-1]))
+        hushed = covered_s(silences, hit_s - HUSH_S, hit_s) > 0
+        bonus[first:last] = HUSHED_HIT_BONUS if hushed else HIT_BONUS
+    return bonus
+
+
+def _within(times_s: NDArray[np.float64], row: int, reach_s: float) -> slice:
+    reach_s += STEP_S / 10
+    return slice(*np.searchsorted(times_s, [times_s[row] - reach_s, times_s[row] + reach_s]))
+
+
+def _peaks(times_s: NDArray[np.float64], margins: NDArray[np.float64]) -> list[int]:
+    """The rows that pass LEAST_MARGIN and have no better one within LEAST_SPACING_S, in order."""
+    free = margins > LEAST_MARGIN
+    peaks = []
+    for row in np.argsort(-margins)[: free.sum()].tolist():
+        if free[row]:
+            peaks.append(row)
+            free[_within(times_s, row, LEAST_SPACING_S)] = False
+    return sorted(peaks)
