@@ -1,31 +1,52 @@
 """Cuts between shots, and the features that depend on them."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
+from gpu_pipeline.core.spans import inside
 from gpu_pipeline.core.timeline import Event, Track, Tracks
+from gpu_pipeline.detectors.gradual_cuts import find_gradual_cuts
+from gpu_pipeline.kernels.signatures import SIGNATURE_PLANES
 
 DENSITY_SCALE_S = 5.0
 
+# Changes are in grey levels.
+LEAST_CHANGE = 2.5
+LEAST_RECOLOURING = 4.0
+CHANGE_NOISE = 0.3
+UNEXPLAINED_SHARE = 0.35
+LEAST_SURPRISE = 3.0
+AROUND_S, AROUND_ROWS = 0.28, (3, 18)  # the neighbours on each side: a time, within these counts
+LONGEST_FLASH_S = 0.12
+LEAST_FLASH = 6.0
+
 
 def find_cuts(tracks: Tracks) -> list[Event]:
-    """A `cut` at the first decoded picture of each new shot."""
+    """A `cut` at the first decoded picture of each new shot, in order.
+
+    `after_s` is the picture before, and `exact` says that none was skipped between the two.
+    A dissolve or wipe is one `gradual` cut at its end, and lasts from `from_s` to `to_s`.
+    """
     change = tracks["change"]
     if len(change) < 2:
         return []
-    times_s, matched = change.times_s, change.values[:, 1].astype(np.float32)
-    around = np.sort(sliding_window_view(np.pad(matched, 4), 9), axis=1)[:, -3]
-    signature = tracks["signature"].values.astype(np.float32)
-    exact = np.isin(times_s, tracks["pwmsd"].times_s)
-    cuts = []
-    for row in np.flatnonzero((matched > 6) & (matched > 2.5 * around)):
-        before, after = signature[max(row - 3, 0) : row], signature[row : row + 3]
-        distances = np.abs(before[:, None] - after).mean(2)
-        if distances.min() > 0.5 * distances[-1, 0]:
-            details = {"after_s": float(times_s[row - 1]), "exact": bool(exact[row])}
-            cuts.append(Event("cut", float(times_s[row]), float(times_s[row]), details))
-    return cuts
+    times_s, signature = change.times_s, tracks["signature"].values
+    jumps = _jumps(change)
+    rows = _without_flashes(jumps, times_s, signature)
+    gradual = find_gradual_cuts(tracks, np.setdiff1d(jumps, rows[_among_changes(change, rows)]))
+    rows = rows[~inside(gradual, times_s[rows - 1])]
+    exact = np.isin(times_s[rows], tracks["pwmsd"].times_s).tolist()
+    cuts = [
+        Event("cut", at_s, at_s, {"after_s": after_s, "exact": is_exact})
+        for at_s, after_s, is_exact in zip(
+            times_s[rows].tolist(), times_s[rows - 1].tolist(), exact, strict=True
+        )
+    ]
+    for from_s, to_s in gradual:
+        # Decoding again would not sharpen a cut that has no single frame.
+        details = {"after_s": from_s, "exact": True, "gradual": True}
+        cuts.append(Event("cut", to_s, to_s, details | {"from_s": from_s, "to_s": to_s}))
+    return sorted(cuts, key=lambda cut: cut.start_s)
 
 
 def cut_density(cuts_s: ArrayLike, duration_s: float, times_s: ArrayLike) -> NDArray[np.float64]:
@@ -43,3 +64,76 @@ def motion_between_cuts(tracks: Tracks, cuts_s: ArrayLike) -> Track:
     shots = np.searchsorted(ordered_s, tracks["look"].times_s, side="right")
     kept = np.diff(shots) == 0
     return Track(motion.times_s[kept], motion.values[kept])
+
+
+def _jumps(change: Track) -> NDArray[np.intp]:
+    """The rows whose change no motion explains, and their neighbours do not lead one to expect."""
+    plain, unexplained, recolouring = change.values.astype(np.float32).T
+    rows = np.flatnonzero((unexplained > LEAST_CHANGE) & (unexplained > UNEXPLAINED_SHARE * plain))
+    others, stretches = _neighbours(change.times_s, rows)
+    by_size, by_shape, by_colour = (
+        _surprise(changes[rows], changes[others] * stretches)
+        for changes in (plain, unexplained, recolouring)
+    )
+    # Between similar views the whole change must stand out. In fast motion the colours tell.
+    recoloured = np.sqrt(by_shape * by_colour) * (recolouring[rows] > LEAST_RECOLOURING)
+    return rows[np.maximum(np.minimum(by_size, by_shape), recoloured) > LEAST_SURPRISE]
+
+
+def _neighbours(
+    times_s: NDArray[np.float64], rows: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The rows [N, 2, K] on each side, and how their changes scale to each row's interval."""
+    fewest, most = AROUND_ROWS
+    offsets = np.outer([-1, 1], np.arange(1, most + 1))
+    wanted = rows[:, None, None] + offsets
+    # Beyond an end of the file, the other side stands in.
+    wanted = np.where((wanted < 1) | (wanted >= len(times_s)), wanted[:, ::-1], wanted)
+    others = wanted.clip(1, len(times_s) - 1)
+    near = abs(times_s[others] - times_s[rows, None, None]) <= AROUND_S
+    intervals_s = np.diff(times_s, prepend=-1.0).clip(min=1e-3)
+    # Change grows more slowly than time, and not at all where frames repeat.
+    stretches = (intervals_s[rows, None, None] / intervals_s[others]).clip(min=0.7) ** 0.6
+    return others, stretches * ((near | (abs(offsets) <= fewest)) & (others == wanted))
+
+
+def _surprise(changes: NDArray[np.float32], around: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each change [N] as a multiple of those around it [N, 2, K]."""
+    # The largest on each side may be a flash or another cut.
+    calmer, busier = np.sort(np.sort(around, axis=2)[..., -2], axis=1).T + CHANGE_NOISE
+    # A cut out of fast motion stands out on one side only, but so does the start of a pan.
+    return (
+        changes
+        / busier
+        * np.clip(changes / busier - 1, 0, 1)
+        * (busier / calmer).clip(max=9) ** 0.35
+    )
+
+
+def _among_changes(change: Track, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Whether the palette also changes beside each row, as when a wipe is seen in few frames."""
+    recolouring = np.pad(change.values[:, 2], 2)
+    beside = recolouring[rows[:, None] + [0, 1, 3, 4]].max(1)
+    return beside > 0.4 * recolouring[rows + 2]
+
+
+def _without_flashes(
+    jumps: NDArray[np.intp], times_s: NDArray[np.float64], signature: NDArray[np.uint8]
+) -> NDArray[np.intp]:
+    """Drop the jumps into and out of a few frames that interrupt a shot."""
+    kept = np.ones(len(jumps), dtype=bool)
+    for number, row in enumerate(jumps):
+        last = np.searchsorted(times_s, times_s[row] + LONGEST_FLASH_S, side="right")
+        distances = abs(signature[row : last + 1].astype(np.int16) - signature[row - 1]).mean(1)
+        returns = np.flatnonzero(distances < 0.4 * distances[0])
+        if kept[number] and len(returns):
+            kept[number : np.searchsorted(jumps, row + returns[0], side="right")] = False
+    # A flash that touches a cut or an end of the file never returns, but it lights every cell.
+    rows = jumps[kept]
+    luma = SIGNATURE_PLANES[0]
+    rises = signature[rows, luma].astype(np.int16) - signature[rows - 1, luma]
+    firsts, lasts = np.append(0, rows), np.append(rows, len(times_s)) - 1
+    brief = times_s[lasts] - times_s[firsts] < LONGEST_FLASH_S
+    lit = brief[1:] & ((rises > LEAST_FLASH).mean(1) > 0.9)
+    dimmed = brief[:-1] & ((rises < -LEAST_FLASH).mean(1) > 0.9) & ~np.append(False, lit)[:-1]
+    return rows[~lit & ~dimmed]

@@ -11,7 +11,7 @@ from gpu_pipeline.core.timeline import Track, Tracks
 from gpu_pipeline.detectors.meters import Pacer, Recorder, take
 from gpu_pipeline.kernels.differences import above_noise, differences, looks, pwmsd, step_products
 from gpu_pipeline.kernels.motion import changes, displacements
-from gpu_pipeline.kernels.signatures import shrink, signatures, thumbnails
+from gpu_pipeline.kernels.signatures import palettes, shrink, signatures, thumbnails
 from gpu_pipeline.media.batches import FrameBatch
 
 MOTION_INTERVAL_S = 0.25
@@ -22,7 +22,9 @@ TRACK_NAMES = ("signature", "change", "pwmsd", "steps", "look", "motion", "thumb
 class GeneralPictureMeter:
     """Measures these tracks:
 
-    - `signature` [N, 72] and `change` [N, 2] at every decoded frame, for cuts and wipes;
+    - `signature` [N, 72] at every decoded frame, for cuts and wipes;
+    - `change` [N, 3] since the decoded frame before, in grey levels: of the picture, of what block
+      matching leaves unexplained, and of the palette;
     - `pwmsd` [N] and `steps` [N, 3] at every frame that directly follows another, for slow motion;
     - `look` [N, 3] four times a second, and `motion` [N], in picture widths a second, over the
       time since the `look` before;
@@ -39,9 +41,7 @@ class GeneralPictureMeter:
         if not len(batch):
             return
         self._add_steps(batch)
-        tiny = shrink(batch.luma, 18, 32)
-        self._record("signature", batch.times_s, signatures(tiny, batch.chroma))
-        self._record("change", batch.times_s, changes(self._earlier("tiny", tiny), tiny).half())
+        self._add_changes(batch)
         if len(rows := self._motion_pacer.pick(batch.times_s)):
             self._add_motion(batch.times_s[rows], shrink(take(batch.luma, rows), 72, 128))
         if len(rows := self._thumbnail_pacer.pick(batch.times_s)):
@@ -53,6 +53,15 @@ class GeneralPictureMeter:
         moved = tracks["motion"]
         speeds = moved.values[1:] / np.diff(moved.times_s)
         return tracks | {"motion": Track(moved.times_s[1:], speeds.astype(np.float32))}
+
+    def _add_changes(self, batch: FrameBatch) -> None:
+        tiny = shrink(batch.luma, 18, 32)
+        signature = signatures(tiny, batch.chroma)
+        palette = palettes(signature)
+        recolouring = (palette - self._earlier("palette", palette)).abs().mean(1, keepdim=True)
+        change = torch.cat([changes(self._earlier("tiny", tiny), tiny), recolouring], 1)
+        self._record("signature", batch.times_s, signature)
+        self._record("change", batch.times_s, change.half())
 
     def _add_steps(self, batch: FrameBatch) -> None:
         rows = np.flatnonzero(batch.adjacent)

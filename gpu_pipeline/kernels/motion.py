@@ -15,7 +15,7 @@ STILLNESS = 0.5
 
 class Matches(NamedTuple):
     vectors: Tensor  # [N, blocks, 2] x and y in pixels, to a fraction of one
-    errors: Tensor  # [N, blocks] mean squared difference at the best whole displacement
+    errors: Tensor  # [N, blocks] mean squared difference that is left at that displacement
 
 
 def match_blocks(
@@ -58,10 +58,13 @@ def displacements(before: Tensor, after: Tensor) -> Tensor:
 
 
 def changes(before: Tensor, after: Tensor) -> Tensor:
-    """Mean block difference in grey levels, as it is and after matching: [N, 18, 32] to [N, 2]."""
+    """Mean block difference in grey levels, as it is and after matching: [N, 18, 32] to [N, 2].
+
+    The third of the blocks that differ most are left out: a caption, or whatever a pan brings in.
+    """
     plain = shrink((after - before).square(), 3, 4).flatten(1)
     matched = match_blocks(before, after, radius=4, grid=(3, 4)).errors
-    return torch.stack([plain, matched], 1).sqrt().mean(2)
+    return torch.stack([plain, matched], 1).sort(2).values[..., :8].sqrt().mean(2)
 
 
 def _search_areas(
@@ -101,4 +104,6 @@ def _lowest(errors: Tensor, radius: int) -> tuple[Tensor, Tensor]:
     # A parabola through three errors gives the fraction. It may not dip below zero error.
     bend = ((lower + upper) / 2 - least).clamp(min=0) + STILLNESS
     limit = (least / bend).sqrt().clamp(max=0.5)
-    return place - radius + ((lower - upper) / (4 * bend)).clamp(-limit, limit), least[:, 0]
+    fraction = ((lower - upper) / (4 * bend)).clamp(-limit, limit)
+    gained = (bend * fraction.square()).sum(1)
+    return place - radius + fraction, (least[:, 0] - gained).clamp(min=0)

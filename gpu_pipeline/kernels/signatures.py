@@ -5,6 +5,7 @@ from torch import Tensor
 
 SIGNATURE_LUMA = (6, 8)  # rows, columns
 SIGNATURE_CHROMA = (3, 4)
+SIGNATURE_PLANES = (slice(0, 48), slice(48, 60), slice(60, 72))  # Y, Cb, Cr
 THUMBNAIL = (4, 8)
 
 
@@ -27,6 +28,11 @@ def signatures(luma: Tensor, chroma: Tensor) -> Tensor:
 def thumbnails(luma: Tensor, chroma: Tensor) -> Tensor:
     """The Y, Cb and Cr planes of an 8x4 grid: [N, 96] uint8."""
     return _packed(shrink(luma, *THUMBNAIL), shrink(chroma, *THUMBNAIL))
+
+
+def palettes(signature: Tensor) -> Tensor:
+    """Signatures [N, 72] with each plane's cells sorted, which motion alters little: float32."""
+    return torch.cat([signature[:, plane].float().sort(1).values for plane in SIGNATURE_PLANES], 1)
 
 
 def _packed(luma: Tensor, chroma: Tensor) -> Tensor:

@@ -1,0 +1,148 @@
+"""Slow motion: stretches in which far fewer frames are new than in the file's live play."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_pipeline.core.spans import inside, runs
+from gpu_pipeline.core.timeline import Span, Track, Tracks
+
+Floats = NDArray[np.floating]
+
+WINDOW_S = 0.267  # two periods of 4x slow motion at 30 pictures a second
+WINDOW_STEPS = 8  # at the least
+LEAST_ENERGY = 0.2  # grey levels squared; below it a window is still, and says nothing
+CLEAR_ENERGY = 8.0
+REPEATED_SHARE = 0.2  # of the window's energy, that a repeated picture stays below
+FRESH_SHARE = 0.2  # of the window's novelty, that a new picture reaches
+SLOWEST_LIVE_HZ = 20.0
+SLOW_RATIO, RATIO_MARGIN = 0.69, 0.15  # between film in video (0.8) and half speed (0.5)
+
+# Evidence is counted in seconds of clear rhythm.
+WINDOW_REACH_S = 0.8
+STILL_VOTE = -0.1
+SLOW_WEIGHTS, LIVE_WEIGHT = (0.5, 1.0), 2.5
+EDGE_AT_CUT_S, EDGE_IN_SHOT_S = 0.45, 1.0
+LONGEST_S = 60.0  # anything longer is a feed with another cadence
+
+
+def crossing_levels(windows: Floats, crossings: int) -> Floats:
+    """Pan's measure for each window [N, L]: the highest threshold that leaves so many crossings.
+
+    A crossing goes from at least the threshold above the window's mean to as far below, or back.
+    """
+    centred = windows - windows.mean(1, keepdims=True)
+    earlier, later = centred[:, :-1], centred[:, 1:]
+    heights = np.where(earlier * later < 0, np.minimum(abs(earlier), abs(later)), 0)
+    return np.sort(heights, axis=1)[:, -crossings]
+
+
+def find_slow_motion(
+    tracks: Tracks, transitions: list[Span], gaps: list[Span], duration_s: float
+) -> list[Span]:
+    """Spans of repeated or blended frames. Their edges fall on cuts where any are near.
+
+    `transitions` are the cuts, each with its extent if it is gradual.
+    """
+    # A dissolve is a blend too, and two shots in one window have no common level.
+    votes = _votes(tracks, gaps + [(from_s, to_s + 1e-3) for from_s, to_s in transitions])
+    cuts_s = [(from_s + to_s) / 2 for from_s, to_s in transitions]
+    if not len(votes):
+        return []
+    centres_s = votes.times_s
+    between_s = (centres_s[1:] + centres_s[:-1]) / 2
+    reaches_s = np.concatenate([centres_s - WINDOW_REACH_S, centres_s + WINDOW_REACH_S])
+    far_s = reaches_s[_nearest(centres_s, reaches_s) == np.tile(np.arange(len(votes)), 2)]
+    hard_s = np.concatenate([[0.0, duration_s], cuts_s, np.ravel(gaps)])
+    edges_s = np.unique(np.concatenate([hard_s, between_s, far_s]).clip(0, duration_s))
+
+    # Each cell between two edges takes the vote of the nearest window, if that is in its shot.
+    middles_s = (edges_s[1:] + edges_s[:-1]) / 2
+    nearest = _nearest(centres_s, middles_s)
+    shots = np.searchsorted(np.sort(hard_s), [middles_s, centres_s[nearest]])
+    heard = (shots[0] == shots[1]) & (abs(centres_s[nearest] - middles_s) <= WINDOW_REACH_S)
+    gains_s = np.where(heard, votes.values[nearest], STILL_VOTE) * np.diff(edges_s)
+    gains_s[inside(gaps, middles_s)] = -np.inf
+    costs_s = np.where(np.isin(edges_s, hard_s), EDGE_AT_CUT_S, EDGE_IN_SHOT_S)
+    spans = runs(_best_cells(gains_s, costs_s), edges_s[:-1], duration_s)
+    return [(start_s, end_s) for start_s, end_s in spans if end_s - start_s <= LONGEST_S]
+
+
+def _votes(tracks: Tracks, ignored: list[Span]) -> Track:
+    """For short windows of consecutive frames: from 1 (slowed) to -1 (live)."""
+    steps = tracks["steps"]
+    frames_s = tracks["signature"].times_s
+    frames = np.searchsorted(frames_s, steps.times_s)
+    if len(steps) < WINDOW_STEPS:
+        return Track(np.empty(0), np.empty(0))
+    rate_hz = 1 / max(float(np.median(steps.times_s - frames_s[frames - 1])), 1e-3)
+    unbroken = np.diff(frames, prepend=-1) == 1
+    rows = _windows(unbroken, max(WINDOW_STEPS, round(WINDOW_S * rate_hz)))
+    rows = rows[~inside(ignored, steps.times_s)[rows].any(1)]
+    centres_s = steps.times_s[rows].mean(1)
+
+    products = steps.values.astype(np.float32)
+    energy, novelty = products[rows, 0], _novelty(products, unbroken)[rows]
+    # The highest step of a window may be a cut or a keyframe.
+    strengths, peaks = (np.sort(values, axis=1)[:, -2] for values in (energy, novelty))
+    repeated = energy < REPEATED_SHARE * strengths[:, None]
+    shares = (~repeated & (novelty >= FRESH_SHARE * peaks[:, None])).mean(1)
+    moving = (strengths > LEAST_ENERGY) & (peaks > LEAST_ENERGY / 3)
+    if not moving.any():
+        return Track(np.empty(0), np.empty(0))
+    weights_s = np.diff(centres_s, prepend=0).clip(1e-3, 2 * WINDOW_REACH_S)
+    live = _live_share(shares[moving], weights_s[moving], rate_hz)
+    votes = ((SLOW_RATIO - shares / live) / RATIO_MARGIN).clip(-1, 1)
+    # An encoder can hide a faint rhythm, or invent one by blending its B-frames, but not a strong
+    # one. So strong motion without rhythm is the best evidence of all.
+    clarity = np.sqrt(strengths / CLEAR_ENERGY)
+    votes *= np.where(votes > 0, clarity.clip(*SLOW_WEIGHTS), clarity.clip(max=LIVE_WEIGHT))
+    # A picture that starts or stops moving has few new frames too, but no rhythm.
+    levels = crossing_levels(np.minimum(novelty, peaks[:, None]), 3)
+    rhythmic = levels > peaks / (2 * rows.shape[1])
+    return Track(centres_s, np.where(moving & (rhythmic | (votes < 0)), votes, STILL_VOTE))
+
+
+def _windows(unbroken: NDArray[np.bool_], length: int) -> NDArray[np.intp]:
+    """Rows [N, length] of overlapping windows, none of which spans a skipped frame."""
+    rows = np.arange(len(unbroken))
+    run_ends = np.append(np.flatnonzero(~unbroken), len(rows))
+    spare = run_ends[np.searchsorted(run_ends, rows, side="right")] - rows - length
+    # Counted from the end, because a run's first step has no earlier one to be compared with.
+    starts = rows[(spare >= 0) & (spare % (length // 3) == 0)]
+    return starts[:, None] + np.arange(length)
+
+
+def _novelty(products: Floats, unbroken: NDArray[np.bool_]) -> Floats:
+    """Each step's energy, less what only continues one of the two steps before it."""
+    energy = products[:, 0]
+    likeness = np.zeros_like(energy)
+    for lag, known in ((1, unbroken), (2, unbroken & np.roll(unbroken, 1))):
+        cosine = products[:, lag] / np.sqrt(energy * np.roll(energy, lag) + 1e-6)
+        likeness = np.maximum(likeness, cosine * known)
+    # The floor keeps small wobbles in a smooth pan, whose steps are all alike, from counting.
+    return energy * np.maximum(1 - likeness, 0.15) ** 2
+
+
+def _live_share(shares: Floats, weights_s: Floats, rate_hz: float) -> float:
+    """The share of new frames in live play: 1, or less after a conversion of frame rate."""
+    plausible = shares >= min(SLOWEST_LIVE_HZ / rate_hz, 0.8)
+    if weights_s[plausible].sum() > 0.1 * weights_s.sum():
+        shares, weights_s = shares[plausible], weights_s[plausible]
+    return float(np.quantile(shares, 0.6, weights=weights_s, method="inverted_cdf"))
+
+
+def _nearest(centres_s: Floats, times_s: Floats) -> NDArray[np.intp]:
+    return np.searchsorted((centres_s[1:] + centres_s[:-1]) / 2, times_s)
+
+
+def _best_cells(gains: Floats, edge_costs: Floats) -> list[bool]:
+    """The cells [N] whose gains most exceed the costs [N + 1] of their runs' edges (Viterbi)."""
+    lead = -np.inf  # of the best path that ends inside a run, over the best that ends outside
+    leads = []
+    for gain, cost in zip(gains.tolist(), edge_costs[:-1].tolist(), strict=True):
+        lead = min(max(lead, -cost), cost) + gain
+        leads.append(lead)
+    chosen = [False]
+    for lead, cost in zip(leads[::-1], edge_costs[:0:-1].tolist(), strict=True):
+        chosen.append(lead > (-cost if chosen[-1] else cost))
+    return chosen[:0:-1]
