@@ -1,6 +1,7 @@
 """Real clips spliced into HD programmes, in the formats that archives hold. Needs `ffmpeg`."""
 
 import csv
+import random
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,31 +45,36 @@ def clips_with_sound(sport: str) -> list[Path]:
         ]
 
 
-def splice(clips: list[Path], form: Format, target: Path) -> Path:
-    """Encode the clips end to end, unless the target is already there."""
-    if target.exists():
-        return target
+def encoded(target: Path, *arguments: object) -> Path:
+    """Run ffmpeg, unless the target is already there."""
+    if not target.exists():
+        unfinished = target.with_stem(f"{target.stem}-unfinished")
+        ffmpeg(*arguments, unfinished)
+        unfinished.rename(target)
+    return target
+
+
+def splice(
+    clips: list[Path], form: Format, target: Path, filters: list[tuple[str, str]] | None = None
+) -> Path:
+    """Encode the clips end to end, each through its own picture and sound filters."""
     conform = "".join(
-        f"[{n}:v]fps={form.rate},scale=s={form.size},setsar=1[v{n}];"
-        f"[{n}:a]aresample=48000,aformat=channel_layouts=stereo[a{n}];"
-        for n in range(len(clips))
+        f"[{n}:v]{picture},fps={form.rate},scale=s={form.size},setsar=1[v{n}];"
+        f"[{n}:a]{sound},aresample=48000,aformat=channel_layouts=stereo[a{n}];"
+        for n, (picture, sound) in enumerate(filters or [("null", "anull")] * len(clips))
     )
     joined = "".join(f"[v{n}][a{n}]" for n in range(len(clips)))
     graph = f"{conform}{joined}concat=n={len(clips)}:v=1:a=1"
     inputs = [word for clip in clips for word in ("-threads", 1, "-i", clip)]
-    unfinished = target.with_stem(f"{target.stem}-unfinished")
-    ffmpeg(*inputs, "-filter_complex", graph, "-r", form.rate, *form.encoder.split(), unfinished)
-    return unfinished.rename(target)
+    return encoded(
+        target, *inputs, "-filter_complex", graph, "-r", form.rate, *form.encoder.split()
+    )
 
 
 def looped(source: Path, times: int) -> Path:
     """The source repeated without re-encoding."""
     target = source.with_stem(f"{source.stem}-x{times}")
-    if not target.exists():
-        unfinished = target.with_stem(f"{target.stem}-unfinished")
-        ffmpeg("-stream_loop", times - 1, "-i", source, "-c", "copy", unfinished)
-        unfinished.rename(target)
-    return target
+    return encoded(target, "-stream_loop", times - 1, "-i", source, "-c", "copy")
 
 
 def baseball(format_name: str) -> Path:
@@ -76,3 +82,24 @@ def baseball(format_name: str) -> Path:
     form = FORMATS[format_name]
     target = cache_folder() / f"baseball-{format_name.replace(' ', '-')}{form.suffix}"
     return splice(clips_with_sound("baseball"), form, target)
+
+
+def varied_baseball(seed: int) -> Path:
+    """Over 100 plays at 720p59.94: each clip three times, shuffled, reframed and at other levels.
+
+    A slowed replay follows one clip in ten.
+    """
+    chance = random.Random(seed)
+    clips, filters = [], []
+    for framing in ("null", "hflip", "crop=iw*0.9:ih*0.9"):
+        originals = clips_with_sound("baseball")
+        for clip in chance.sample(originals, len(originals)):
+            clips.append(clip)
+            filters.append((framing, f"volume={chance.uniform(-4, 4):.1f}dB"))
+            if chance.random() < 0.1:
+                clips.append(chance.choice(originals))
+                seconds, slowing = chance.uniform(1, 1.5), chance.choice((3, 4))
+                picture = f"trim=0:{seconds},crop=iw*0.6:ih*0.6,setpts={slowing}*PTS"
+                filters.append((picture, f"atrim=0:{seconds * 2},volume=-6dB"))
+    target = cache_folder() / f"varied-baseball-{seed}.mp4"
+    return splice(clips, FORMATS["720p59.94 H.264"], target, filters)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import typer
@@ -24,14 +24,17 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
-def print_rows(rows: Sequence[Mapping[str, Any]], form: Format, columns: Sequence[str]) -> None:
+def print_rows(rows: Iterable[Mapping[str, Any]], form: Format, columns: Sequence[str]) -> None:
     """JSON and CSV carry every field; the table shows only `columns`."""
     if form == "json":
-        print("[" + ",\n ".join(json.dumps(row, allow_nan=False) for row in rows) + "]")
+        sys.stdout.write("[")
+        for index, row in enumerate(rows):  # one at a time: a season's rows would fill the memory
+            sys.stdout.write((",\n " if index else "") + json.dumps(row, allow_nan=False))
+        print("]")
     elif form == "csv":
-        write_csv(sys.stdout, rows, columns)
+        write_csv(sys.stdout, list(rows), columns)
     else:
-        _print_table(rows, columns)
+        _print_table([{name: row.get(name) for name in columns} for row in rows], columns)
 
 
 def _print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:

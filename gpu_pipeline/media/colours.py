@@ -8,13 +8,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from gpu_pipeline.media.probe import STANDARD_DEFINITION_HEIGHTS
+
 Weights = tuple[float, float]  # of red and of blue in luma
 
 BT601: Weights = (0.299, 0.114)
 BT709: Weights = (0.2126, 0.0722)
 BT2020: Weights = (0.2627, 0.0593)
 WEIGHTS_BY_TAG = {1: BT709, 4: BT601, 5: BT601, 6: BT601, 7: BT709, 9: BT2020, 10: BT2020}
-STANDARD_DEFINITION_HEIGHTS = (480, 486, 512, 576, 608)
 
 
 class Colours(NamedTuple):

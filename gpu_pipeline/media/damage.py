@@ -46,7 +46,7 @@ class Ledger:
         if packet.is_keyframe and not packet.is_corrupt:
             self._keyframes_s.append(timed.time_s)
             is_due = not self._index or timed.time_s > self._index[-1][0] + 0.9
-            if self._info.is_capture and is_due:
+            if is_due:
                 self._index.append((timed.time_s, self._position, timed.shift_ticks))
         if packet.is_corrupt:
             self.damaged(timed.time_s)
@@ -71,7 +71,7 @@ class Ledger:
         return time_s < self._next_keyframe_s(self._damaged_s[-1])
 
     def keyframes(self) -> Track:
-        """Where to seek in a capture: each row is a byte position and the clock's shift there."""
+        """At most one a second. Each row is a byte position and the clock's shift there."""
         rows = np.array([entry[1:] for entry in self._index], np.int64).reshape(-1, 2)
         return Track(np.array([entry[0] for entry in self._index], np.float64), rows)
 

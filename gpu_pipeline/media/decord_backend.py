@@ -113,8 +113,10 @@ class DecordBackend:
             self._colours = colours_of(frame, self._info.height)
             # decord takes an untagged picture for BT.601, whatever its size.
             self._assumed = Colours(WEIGHTS_BY_TAG.get(frame.colorspace, BT601))
-            grey = frame.reformat(*self._size, "gray", interpolation="AREA").to_ndarray()
-            upright = np.rot90(grey, self._info.rotation_deg // 90).copy()
+            small = frame.reformat(
+                *self._size, "yuv444p", interpolation="AREA", dst_color_range="MPEG", threads=1
+            )
+            upright = np.rot90(small.to_ndarray()[0], self._info.rotation_deg // 90).copy()
             self._expected[timed.time_s] = _coarse(torch.from_numpy(upright))
 
     def _batch(self) -> FrameBatch:
@@ -134,8 +136,8 @@ class DecordBackend:
 
     def _check(self, time_s: float, picture: Tensor) -> None:
         if (expected := self._expected.pop(time_s, None)) is not None:
-            weights = torch.from_numpy(from_rgb(self._assumed)[0] / 219).float()
-            grey = _coarse(picture.cpu().float() @ weights)
+            weights = torch.from_numpy(from_rgb(self._assumed)[0] / 255).float()
+            grey = _coarse(picture.cpu().float() @ weights + 16)
             if (grey - expected).abs().mean() > GREY_LEVELS_APART:
                 raise refusal(f"it shows another picture at {time_s:.1f} s")
 

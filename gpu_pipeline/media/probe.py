@@ -19,6 +19,7 @@ MAX_DURATION_S = 24 * 3600
 MAX_AUDIO_TRACKS = 64
 MAX_RATE_HZ = 300
 FIRST_PICTURE_WITHIN_PACKETS = 3000
+STANDARD_DEFINITION_HEIGHTS = (480, 486, 512, 576, 608)  # BT.601 unless tagged otherwise
 
 Scan = Literal["progressive", "tff", "bff"]
 

@@ -4,6 +4,8 @@ import ctypes
 import os
 from typing import Literal, NamedTuple
 
+from gpu_pipeline.core.errors import UsageError
+from gpu_pipeline.core.games import DecoderChoice, DeviceChoice
 from gpu_pipeline.media.probe import MediaInfo
 
 # What every NVDEC since Pascal decodes. Masters are 4:2:2 or intra-only, and are not here.
@@ -38,7 +40,13 @@ def has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
-def choose_route(info: MediaInfo, *, on_gpu: bool, decoder: str) -> Route:
+def uses_gpu(device: DeviceChoice) -> bool:
+    if device == "cuda" and not has_gpu():
+        raise UsageError("--device cuda needs an NVIDIA GPU, and torch finds none")
+    return device != "cpu" and has_gpu()
+
+
+def choose_route(info: MediaInfo, *, on_gpu: bool, decoder: DecoderChoice) -> Route:
     if not on_gpu:
         return Route("cpu", "no GPU is in use")
     if info.pixel_format not in NVDEC_FORMATS.get(info.codec, ()):

@@ -9,14 +9,14 @@ import av
 import torch
 
 from gpu_pipeline import __version__
-from gpu_pipeline.core.errors import HardwareDecodeError, MediaError, UsageError
+from gpu_pipeline.core.errors import HardwareDecodeError, MediaError
 from gpu_pipeline.core.games import EVENTS_VERSION, Game, GameRecord, GameResult, Settings
 from gpu_pipeline.core.stopwatch import Stopwatch
 from gpu_pipeline.core.timeline import Tracks
 from gpu_pipeline.media.damage import describe_gaps, gap_events
 from gpu_pipeline.media.probe import MediaInfo, probe
 from gpu_pipeline.media.reader import BATCH_FRAMES
-from gpu_pipeline.media.routes import Route, choose_route, has_gpu
+from gpu_pipeline.media.routes import Route, choose_route, uses_gpu
 from gpu_pipeline.season.interpretation import interpret, picture_evidence
 from gpu_pipeline.season.passes import Attempt, Measured, Progress, measure
 from gpu_pipeline.sports.base import Evidence, Sport
@@ -27,9 +27,7 @@ SMALLEST_BATCH_FRAMES = 8
 
 def analyse_game(game: Game, settings: Settings, progress: Progress | None = None) -> GameResult:
     """A source that cannot be read gives a failed record with the reason, never an exception."""
-    if settings.device == "cuda" and not has_gpu():
-        raise UsageError("--device cuda was asked for, but torch finds no GPU")
-    device = "cuda" if settings.device != "cpu" and has_gpu() else "cpu"
+    device = "cuda" if uses_gpu(settings.device) else "cpu"
     record = GameRecord(
         game=game.name,
         source=game.source,

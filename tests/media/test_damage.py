@@ -1,0 +1,133 @@
+"""Damage is never hidden, and bad files get a reason."""
+
+import random
+
+import av
+import pytest
+
+from gpu_pipeline.media import probe as probing
+from tests.media.programmes import analyse, encode, joined, loud_span_s, times_of
+
+FAST_START = {"movflags": "+faststart"}
+MXF = {"codec": "mpeg2video", "options": {"b": "2M", "bf": "2"}, "audio_codec": "pcm_s16le"}
+SOURCES = {"a.mp4": {"container_options": FAST_START}, "a.ts": {}, "a.mkv": {}, "a.mxf": MXF}
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("whole")
+    return {name: encode(folder / name, **recipe) for name, recipe in SOURCES.items()}
+
+
+def position_at(path, time_s):
+    with av.open(str(path)) as container:
+        video = container.streams.video[0]
+        packets = container.demux(video)
+        return next(p.pos for p in packets if (p.pts - video.start_time) * p.time_base >= time_s)
+
+
+def gaps(result):
+    return [(e.start_s, e.end_s, e.details["lost"]) for e in result.events if e.kind == "gap"]
+
+
+def saved(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    return tmp_path / name
+
+
+@pytest.mark.parametrize("every_frame", [False, True])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.mxf"])
+def test_a_copy_that_stopped_early_is_partial(sources, tmp_path, name, every_frame):
+    content = sources[name].read_bytes()[: position_at(sources[name], 4.6) + 100]
+    result = analyse(saved(tmp_path, name, content), every_frame=every_frame)
+    assert result.record.status == "partial" and "missing or damaged" in result.record.reason
+    assert 4 <= gaps(result)[-1][0] <= 4.8
+    assert times_of(result, "cut")[0] == pytest.approx(2)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.mkv"])
+def test_a_download_whose_end_is_still_zeros_is_partial(sources, tmp_path, name):
+    content = sources[name].read_bytes()
+    kept = position_at(sources[name], 3)
+    result = analyse(saved(tmp_path, name, content[:kept] + bytes(len(content) - kept + 200_000)))
+    assert result.record.status == "partial"
+
+
+@pytest.mark.parametrize("every_frame", [False, True])
+def test_times_stay_true_after_lost_packets(sources, tmp_path, every_frame):
+    content = sources["a.ts"].read_bytes()
+    first, last = (position_at(sources["a.ts"], time_s) for time_s in (0.4, 1.5))
+    result = analyse(
+        saved(tmp_path, "a.ts", content[:first] + content[last:]), every_frame=every_frame
+    )
+    assert result.record.status == "partial"
+    start_s, end_s, lost = next(gap for gap in gaps(result) if gap[2] == "picture")
+    assert start_s < 0.6 and 1.4 < end_s <= 2 and lost == "picture"
+    assert times_of(result, "cut")[-1] == pytest.approx(4)
+    assert loud_span_s(result) == pytest.approx([3, 3.5], abs=0.05)
+    assert not times_of(result, "replay")
+    assert all(s.clip_end_s <= start_s or s.clip_start_s >= end_s for s in result.segments)
+
+
+def test_a_long_loss_in_a_capture_keeps_the_clock(tmp_path):
+    parts = [{"span_s": (0, 2), "shift_s": 10}, {"span_s": (2, 6), "shift_s": 70}]
+    result = analyse(joined(tmp_path / "a.ts", *parts))
+    assert gaps(result) == [(pytest.approx(2, abs=0.1), pytest.approx(62), "picture")]
+    assert loud_span_s(result) == pytest.approx([63, 63.5], abs=0.05)
+
+
+def test_one_garbled_timestamp_moves_nothing(sources, tmp_path):
+    content = bytearray(sources["a.ts"].read_bytes())
+    header = content.index(b"\x00\x00\x01\xe0", position_at(sources["a.ts"], 1.3))
+    content[header + 10] ^= 0x04  # minutes later, in both timestamps
+    content[header + 15] ^= 0x04
+    result = analyse(saved(tmp_path, "a.ts", content))
+    assert result.record.duration_s == pytest.approx(6)
+    assert times_of(result, "cut") == pytest.approx([2, 4])
+
+
+def test_sound_that_stops_early_is_reported(tmp_path):
+    result = analyse(encode(tmp_path / "a.mp4", span_s=(0, 8), sound_span_s=(0, 2)))
+    assert gaps(result) == [(pytest.approx(2, abs=0.05), 8, "sound")]
+    assert result.record.status == "partial" and result.segments
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"", "empty"), (b"Moved to tape.\n" * 9, "not a media file"), (b"\0\0\0\x10ftypisom0000", "index")],
+)  # fmt: skip
+def test_unreadable_files_fail_with_the_cause(tmp_path, content, cause):
+    record = analyse(saved(tmp_path, "a.mp4", content)).record
+    assert record.status == "failed" and cause in record.reason
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["ffconcat version 1.0\nfile a.ts\n", "#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\na.ts\n"],
+)
+def test_a_file_cannot_make_the_decoder_open_another(sources, tmp_path, text, monkeypatch):
+    saved(tmp_path, "a.ts", sources["a.ts"].read_bytes())
+    monkeypatch.chdir(tmp_path)
+    for name in ("list.mp4", "list.m3u8"):
+        assert "not a media file" in analyse(saved(tmp_path, name, text.encode())).record.reason
+
+
+@pytest.mark.parametrize(
+    "limit", ["MAX_PIXELS", "MAX_DURATION_S", "MAX_AUDIO_TRACKS", "MAX_RATE_HZ"]
+)
+def test_limits_refuse_before_decoding(sources, monkeypatch, limit):
+    monkeypatch.setattr(probing, limit, 0)
+    record = analyse(sources["a.mp4"]).record
+    assert record.status == "failed" and "limit" in record.reason
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_corruption_is_accounted_for(sources, tmp_path, seed):
+    from benchmarks.corruption import corrupted
+
+    name = list(SOURCES)[seed % len(SOURCES)]
+    content = corrupted(sources[name].read_bytes(), random.Random(seed))
+    record = analyse(saved(tmp_path, name, content)).record
+    assert record.status == "done" or record.reason
+    if record.status == "done" and name != "a.ts":  # a capture does not say how long it was
+        assert record.duration_s == pytest.approx(6, abs=0.5)
