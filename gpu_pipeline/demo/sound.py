@@ -20,8 +20,9 @@ class Soundtrack:
         self._random = np.random.default_rng(seed)
         self._mix = np.zeros(round(duration_s * RATE_HZ))
 
-    def samples(self) -> NDArray[np.float32]:
-        return np.tanh(self._mix).astype(np.float32)
+    def samples(self, until_s: float | None = None) -> NDArray[np.float32]:
+        end = None if until_s is None else round(until_s * RATE_HZ)
+        return np.tanh(self._mix[:end]).astype(np.float32)
 
     def crowd(self, start_s: float, end_s: float, level_db: float = -36) -> None:
         """The steady murmur of the stands."""

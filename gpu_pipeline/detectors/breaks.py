@@ -16,15 +16,21 @@ def break_meters() -> tuple[list[PictureMeter], list[SoundMeter]]:
 def find_breaks(
     tracks: Tracks, events: list[Event], duration_s: float, game_spans: list[Span] | None
 ) -> list[Event]:
-    """Breaks in order, none overlapping another. `details["cue"]` says what each one is."""
+    """Breaks in order, less those already in `events`. `details["cue"]` says what each one is."""
     if len(tracks["look"]) < 2:
         return []
     game = merge(game_spans or [])
     stills = find_stills(tracks, events, shot_edges(events, duration_s), game)
-    still_spans = spans_of(stills, "break")
-    adverts = [
-        Event("break", *part, advert.details)
-        for advert in find_adverts(tracks, events, duration_s, game, still_spans)
-        for part in subtract([(advert.start_s, advert.end_s)], still_spans)
+    supplied = spans_of(events, "break")
+    known = spans_of([*stills, *events], "break")
+    adverts = find_adverts(tracks, events, duration_s, game, known)
+    found = [*_outside(stills, supplied), *_outside(adverts, known)]
+    return sorted(found, key=lambda event: event.start_s)
+
+
+def _outside(breaks: list[Event], taken: list[Span]) -> list[Event]:
+    return [
+        Event("break", *part, event.details)
+        for event in breaks
+        for part in subtract([(event.start_s, event.end_s)], taken)
     ]
-    return sorted([*stills, *adverts], key=lambda event: event.start_s)

@@ -16,7 +16,7 @@ LONGEST_REACTION_S = 20.0
 CUT_REACH_S = 3.0  # how far an edge moves to land on a cut
 PAUSE_REACH_S = 1.5  # and how far to land between words
 WORD_MARGIN_S = 0.1
-STRAY_S = 0.5  # less of a shot than this looks like a mistake
+STRAY_S = 0.6  # less of a shot than this looks like a mistake
 
 
 def action_of(play: Play) -> Span:
@@ -53,7 +53,7 @@ class ClipCutter:
         action_end_s = min(max(play.action_end_s, first_s), last_s)
         start_s = self._start(first_s, min(action_of(play)[0], action_end_s))
         end_s = self._end(action_end_s, last_s)
-        return self._tidy(start_s, end_s) if start_s < end_s else self._tidy(first_s, last_s)
+        return self.tidy(start_s, end_s) if start_s < end_s else self.tidy(first_s, last_s)
 
     def _room(self, play: Play) -> Span | None:
         """The unbroken live stretch that holds most of the action."""
@@ -88,7 +88,7 @@ class ClipCutter:
         choices_s = [float(np.clip(wanted_s, *pause)) for pause in pauses]
         return min(choices_s, key=lambda time_s: abs(time_s - wanted_s), default=wanted_s)
 
-    def _tidy(self, start_s: float, end_s: float) -> Span:
+    def tidy(self, start_s: float, end_s: float) -> Span:
         """Shed the slivers of other shots, and the wipes and dissolves, at either edge."""
         slack_s = min(STRAY_S, (end_s - start_s) / 4)
         first_s, last_s = start_s, end_s

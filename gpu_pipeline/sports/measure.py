@@ -28,6 +28,7 @@ def measure_plays(evidence: Evidence, plays: list[Play]) -> list[Segment]:
         if clip is None:
             continue
         replay = signals.replay_of(play)
+        replay = cutter.tidy(*replay) if replay else None
         segments.append(
             Segment(
                 play.start_s,
