@@ -3,6 +3,7 @@
 import io
 import secrets
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ from gpu_pipeline.core.csv_writing import write_csv
 from gpu_pipeline.core.errors import HighlightsError, UsageError
 from gpu_pipeline.delivery.clips import clock
 from gpu_pipeline.review.desk import Desk, Json
-from gpu_pipeline.review.file_cache import FileCache
 from gpu_pipeline.review.guards import add_protective_headers, refuse_foreign_requests
+from gpu_pipeline.review.previews import stream_preview
 from gpu_pipeline.season import deliver
 from gpu_pipeline.season.exporting import WRITERS
 from gpu_pipeline.season.feedback import cast_votes, undo_round
@@ -27,11 +28,11 @@ FORMAT_LABELS = {
     ".otio": "OpenTimelineIO",
 }
 FORMATS = (".mp4", *WRITERS)
-MEDIA_FRESH_S = 600
+KEPT_BY_BROWSER = {"Cache-Control": "private, max-age=86400"}
 
 
 def create_app(desk: Desk, scratch: Path) -> Flask:
-    """`scratch` takes previews, thumbnails and downloads."""
+    """Downloads are made in `scratch`."""
     app = Flask(__name__)
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.before_request(refuse_foreign_requests)
@@ -42,7 +43,7 @@ def create_app(desk: Desk, scratch: Path) -> Flask:
         HTTPException, lambda error: ({"error": error.description}, error.code)
     )
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
-    for routes in (_reading(desk), _voting(desk), _media(desk, scratch), _downloads(desk, scratch)):
+    for routes in (_reading(desk), _voting(desk), _media(desk), _downloads(desk, scratch)):
         app.register_blueprint(routes)
     return app
 
@@ -107,29 +108,19 @@ def _voting(desk: Desk) -> Blueprint:
     return routes
 
 
-def _media(desk: Desk, scratch: Path) -> Blueprint:
+def _media(desk: Desk) -> Blueprint:
     routes = Blueprint("media", __name__)
-    previews, thumbnails = FileCache(scratch, most_files=200), FileCache(scratch, most_files=5000)
 
     @routes.get("/previews/<play_id>")
     def preview(play_id: str) -> Response:
-        play = desk.footage_of(play_id)
-        path = previews.get(
-            (play.id, play.clip_start_s, play.clip_end_s),
-            ".mp4",
-            lambda path: deliver.write_preview(desk.season.path, play, path),
-        )
-        return send_file(path, max_age=MEDIA_FRESH_S)
+        parts = stream_preview(desk.season.path, desk.footage_of(play_id))
+        opening = next(parts)  # a source that cannot be read fails here, with a message
+        return Response(chain([opening], parts), mimetype="video/mp4", headers=KEPT_BY_BROWSER)
 
     @routes.get("/thumbnails/<play_id>")
     def thumbnail(play_id: str) -> Response:
-        play = desk.footage_of(play_id)
-        path = thumbnails.get(
-            play.id,
-            ".jpg",
-            lambda path: path.write_bytes(deliver.thumbnail_jpeg(desk.season.path, play)),
-        )
-        return send_file(path, max_age=MEDIA_FRESH_S)
+        jpeg = deliver.thumbnail_jpeg(desk.season.path, desk.footage_of(play_id))
+        return Response(jpeg, mimetype="image/jpeg", headers=KEPT_BY_BROWSER)
 
     return routes
 

@@ -4,10 +4,10 @@ import { byId, counted, element, get, post, show } from "./common.js";
 import { setUpDownload } from "./download.js";
 import { drawList, markChosen } from "./list.js";
 import { drawPlay, drawTimeline, drawWeights } from "./panels.js";
+import * as player from "./player.js";
 
 const PAGE = 30;
 const SKIP_S = 2;
-const player = byId("player");
 const filters = byId("filters");
 const watched = new Set();
 let season, listing, chosen, toastTimer;
@@ -51,21 +51,15 @@ function choose(play, { start = true } = {}) {
   markChosen(play?.id);
   const weights = listing.weights.find((one) => one.sport === play?.sport) ?? listing.weights[0];
   if (weights) drawWeights(weights, season.features, listing.stopped);
-  if (!play) return player.pause();
+  if (!play) return player.stop();
   watched.add(play.id);
   drawPlay(play, season.features);
-  if (isNew) {
-    show(byId("player-message"), null);
-    Object.assign(player, { poster: `thumbnails/${play.id}`, src: `previews/${play.id}` });
-  }
-  if (isNew && start) startPlaying();
+  if (isNew) player.load(play, nextToJudge);
+  if (isNew && start) player.startPlaying();
   get(`api/plays/${play.id}/timeline`, query()).then((game) => {
     if (chosen === play) drawTimeline(game, play.id, (id) => act(() => chooseById(id)));
   }, (error) => toast(error.message, "error"));
 }
-
-// It is interrupted whenever another play is chosen; real failures reach player.onerror.
-const startPlaying = () => player.play().catch(() => {});
 
 async function chooseById(id) {
   choose(listing.plays.find((play) => play.id === id) ?? (await get(`api/plays/${id}`, query())));
@@ -122,9 +116,9 @@ const KEYS = {
   u: undo,
   arrowdown: () => step(1),
   arrowup: () => step(-1),
-  arrowleft: () => (player.currentTime -= SKIP_S),
-  arrowright: () => (player.currentTime += SKIP_S),
-  " ": () => void (player.paused ? startPlaying() : player.pause()),
+  arrowleft: () => player.skip(-SKIP_S),
+  arrowright: () => player.skip(SKIP_S),
+  " ": player.togglePlaying,
   ...Object.fromEntries([1, 2, 3, 4, 5].map((stars) => [stars, () => score(stars)])),
 };
 
@@ -151,7 +145,7 @@ function wireControls() {
     byId("stars").append(Object.assign(star, { onclick: () => act(() => score(stars)) }));
   }
   filters.onsubmit = (event) => event.preventDefault();
-  filters.onchange = byId("user").onchange = (event) => {
+  filters.onchange = byId("view").onchange = byId("user").onchange = (event) => {
     if (event.target.type !== "date") event.target.blur(); // a date changes while it is typed
     act(startOver);
   };
@@ -161,14 +155,6 @@ function wireControls() {
     event.target.blur();
     act(() => post("api/method", query(), { method }).then(startOver));
   };
-  player.onerror = () => {
-    const failed = chosen;
-    const explain = (error) => chosen === failed && show(byId("player-message"), error);
-    fetch(player.src).then(async (response) =>
-      explain(response.ok ? "This browser cannot play H.264." : (await response.json()).error));
-  };
-  // Have the server make the likely next preview while this one is watched.
-  player.oncanplaythrough = () => nextToJudge() && fetch(`previews/${nextToJudge().id}`, { method: "HEAD" });
 }
 
 act(async () => {

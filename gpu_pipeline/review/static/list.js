@@ -47,10 +47,10 @@ function drawRow(play, mostBits, choose) {
     element("div", "thumbnail", images.get(play.id), length),
     element("div", "",
       element("div", "line",
-        element("span", "name", play.title ?? play.game),
+        element("span", "name", play.title ?? play.game.split("/").at(-1)),
         element("span", "quiet", scoreText(play))),
       element("div", "line",
-        element("span", "where", `${clock(play.start_s)} · ${play.title ? play.game : play.sport}`),
+        element("span", "where", `${clock(play.start_s)} · ${play.title || play.game.includes("/") ? play.game : play.sport}`),
         play.stars ? element("span", "badge", `★ ${play.stars}`) : null,
         verdict ? element("span", `badge ${play.verdict}`, verdict) : null),
       styled(element("div", "stack", ...bits), { width: percent(totalBits(play) / mostBits) })));

@@ -15,9 +15,8 @@ export function drawPlay(play, features) {
 
   const scale = Math.max(6, ...Object.values(play.bits));
   const meters = Object.entries(play.bits).sort((a, b) => b[1] - a[1]).map(([name, bits]) => {
-    const label = element("span", "", features[name].label,
-      element("small", "", valueText(name, play.features[name], features[name].unit)));
-    return meter(name, label, 0, bits / scale, bits.toFixed(1));
+    const value = element("small", "", valueText(name, play.features[name], features[name].unit));
+    return meter(name, features[name].label, 0, bits / scale, value, element("b", "", bits.toFixed(1)));
   });
   byId("bits").replaceChildren(...meters);
   byId("bits-total").textContent = `${totalBits(play).toFixed(1)} bits`;
@@ -31,8 +30,8 @@ export function drawWeights(weights, features, stopped) {
   const scale = 2 * Math.max(0.35, ...Object.values(weights.features).map(Math.abs));
   byId("weights").replaceChildren(...Object.entries(weights.features).map(([name, weight]) => {
     const [size, points] = [Math.abs(weight) / scale, Math.round(100 * weight)];
-    return meter(name, element("span", "", features[name].label),
-      weight < 0 ? 0.5 - size : 0.5, size, points > 0 ? `+${points}` : `${points}`.replace("-", "−"));
+    const value = element("span", "", points > 0 ? `+${points}` : `${points}`.replace("-", "−"));
+    return meter(name, features[name].label, weight < 0 ? 0.5 - size : 0.5, size, value);
   }));
   const start = weights.sub_models === "svr" ? "the trained sub-models" : "excitability percentiles";
   const rule = stopped ? " Accuracy has settled, so the published rule has fixed the weights." : "";
@@ -57,13 +56,13 @@ export function drawTimeline(game, chosenId, chooseById) {
   byId("ticks").replaceChildren(...[0, 1, 2, 3, 4].map((n) => element("span", "", clock((game.duration_s * n) / 4))));
 }
 
-function meter(name, label, left, width, value) {
+function meter(name, label, left, width, ...values) {
   const bar = styled(element("i"), { left: percent(left), width: percent(width) });
-  return element("div", `meter ${name}`, label, element("div", "track", bar), element("span", "", value));
+  return element("div", `meter ${name}`, element("span", "", label), element("div", "track", bar), ...values);
 }
 
 function valueText(name, value, unit) {
-  if (value === null) return "missing: average bits";
+  if (value === null) return "not measured";
   if (unit === "share") return `${Math.round(100 * value)}%${name === "calm_speech" ? " calm" : ""}`;
   return `${Number(value.toPrecision(3))} ${unit}`;
 }
