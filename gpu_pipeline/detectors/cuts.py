@@ -11,7 +11,8 @@ from gpu_pipeline.kernels.signatures import SIGNATURE_PLANES
 DENSITY_SCALE_S = 5.0
 
 # Changes are in grey levels.
-LEAST_CHANGE = 2.5
+LEAST_CHANGE, CLEAR_CHANGE = 2.0, 8.0
+FAINT_APART_S = 1.5
 LEAST_RECOLOURING = 4.0
 CHANGE_NOISE = 0.3
 UNEXPLAINED_SHARE = 0.35
@@ -77,7 +78,11 @@ def _jumps(change: Track) -> NDArray[np.intp]:
     )
     # Between similar views the whole change must stand out. In fast motion the colours tell.
     recoloured = np.sqrt(by_shape * by_colour) * (recolouring[rows] > LEAST_RECOLOURING)
-    return rows[np.maximum(np.minimum(by_size, by_shape), recoloured) > LEAST_SURPRISE]
+    rows = rows[np.maximum(np.minimum(by_size, by_shape), recoloured) > LEAST_SURPRISE]
+    # One faint jump is an edit within a camera's view. Several in a row are a stuttering picture.
+    faint = rows[unexplained[rows] < CLEAR_CHANGE]
+    apart = np.diff(change.times_s[faint], prepend=-np.inf, append=np.inf) > FAINT_APART_S
+    return np.setdiff1d(rows, faint[~(apart[1:] & apart[:-1])])
 
 
 def _neighbours(

@@ -12,8 +12,8 @@ WINDOW_S = 0.267  # two periods of 4x slow motion at 30 pictures a second
 WINDOW_STEPS = 8  # at the least
 LEAST_ENERGY = 0.2  # grey levels squared; below it a window is still, and says nothing
 CLEAR_ENERGY = 8.0
-REPEATED_SHARE = 0.2  # of the window's energy, that a repeated picture stays below
-FRESH_SHARE = 0.2  # of the window's novelty, that a new picture reaches
+REPEATED_SHARE = 0.25  # of the window's energy, that a repeated picture stays below
+FRESH_SHARE = 0.28  # of the window's novelty, that a new picture reaches
 SLOWEST_LIVE_HZ = 20.0
 SLOW_RATIO, RATIO_MARGIN = 0.69, 0.15  # between film in video (0.8) and half speed (0.5)
 
@@ -21,7 +21,8 @@ SLOW_RATIO, RATIO_MARGIN = 0.69, 0.15  # between film in video (0.8) and half sp
 WINDOW_REACH_S = 0.8
 STILL_VOTE = -0.1
 SLOW_WEIGHTS, LIVE_WEIGHT = (0.5, 1.0), 2.5
-EDGE_AT_CUT_S, EDGE_IN_SHOT_S = 0.45, 1.0
+EDGE_AT_CUT_S, EDGE_IN_SHOT_S = 0.5, 1.5
+LEAST_SEEN_S = 0.7  # from a replay's first slow window to its last, so one burst is not enough
 LONGEST_S = 60.0  # anything longer is a feed with another cadence
 
 
@@ -64,7 +65,13 @@ def find_slow_motion(
     gains_s[inside(gaps, middles_s)] = -np.inf
     costs_s = np.where(np.isin(edges_s, hard_s), EDGE_AT_CUT_S, EDGE_IN_SHOT_S)
     spans = runs(_best_cells(gains_s, costs_s), edges_s[:-1], duration_s)
-    return [(start_s, end_s) for start_s, end_s in spans if end_s - start_s <= LONGEST_S]
+    slow = Track(centres_s[votes.values > 0], votes.values[votes.values > 0])
+    return [
+        span
+        for span in spans
+        if span[1] - span[0] <= LONGEST_S
+        and np.diff(slow.between(*span).times_s).sum() >= LEAST_SEEN_S
+    ]
 
 
 def _votes(tracks: Tracks, ignored: list[Span]) -> Track:

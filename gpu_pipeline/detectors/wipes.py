@@ -12,7 +12,7 @@ from gpu_pipeline.detectors.gradual_cuts import LEAST_DETOUR, detours, distances
 from gpu_pipeline.kernels.signatures import SIGNATURE_PLANES
 
 CARD_S = (0.15, 1.1)  # a still logo between two cuts
-LONGEST_SHOWING_S = 1.5
+SAME_SHOWING_S, LONGEST_SHOWING_S = 0.5, 1.5
 MOST_SUSPECTS = 120  # a wipe is common, so an even sample of a long game holds it
 TEMPLATE_PICTURES = 4
 # As shares of how far the logo lies from the shots around it. A camera that returns to a view
@@ -49,7 +49,9 @@ def find_wipes(signature: Track, cuts: list[Event]) -> list[list[float]]:
     designs: list[list[Span]] = []
     for showings in sorted(found, key=len, reverse=True):
         for design in designs:
-            if len(joined := merge(design + showings, within_s=0.5)) < len(design) + len(showings):
+            if len(joined := merge(design + showings, within_s=SAME_SHOWING_S)) < len(design) + len(
+                showings
+            ):
                 design[:] = joined
                 break
         else:
@@ -111,7 +113,7 @@ def _showings(signature: Track, suspects: list[Suspect]) -> list[list[Span]]:
 
 
 def _grouped(times_s: NDArray[np.float64]) -> list[Span]:
-    firsts = np.diff(times_s, prepend=-np.inf) > CARD_S[1]
+    firsts = np.diff(times_s, prepend=-np.inf) > SAME_SHOWING_S
     return list(zip(times_s[firsts].tolist(), times_s[np.roll(firsts, -1)].tolist(), strict=True))
 
 
@@ -122,16 +124,15 @@ def _behaves_as_wipe(
     if len(showings) < 2:
         return False
     starts_s, ends_s = np.array(showings).T
-    if (ends_s - starts_s > LONGEST_SHOWING_S).mean() > 0.05:
+    if (ends_s - starts_s > LONGEST_SHOWING_S).mean() > 0.1:
         return False
     middles_s = (starts_s + ends_s) / 2
     half_s = (suspect.span[1] - suspect.span[0]) / 2
-    cuts_s = transitions[:, 1]
-    own, near = (
-        np.searchsorted(cuts_s, middles_s + reach_s) - np.searchsorted(cuts_s, middles_s - reach_s)
-        for reach_s in (half_s + 0.2, half_s + 1.2)
-    )
-    if (own > 0).mean() < 0.5 or np.median(near - own) > 1:  # the latter is a fast-cut advert
+    reaches_s = np.outer([-1, 1], [half_s + 0.2, half_s + 1.3]).ravel()
+    places = np.searchsorted(transitions[:, 1], middles_s[:, None] + np.sort(reaches_s))
+    before, own, after = np.diff(places, axis=1).T
+    changes_shot = (own > 0).mean() >= 0.5 if suspect.animated else (own > 1).mean() >= 0.8
+    if not changes_shot or ((before > 0) & (after > 0)).mean() > 0.25:  # as in a fast-cut advert
         return False
     margins_s = half_s + np.linspace(0.05, 1.0, 16)
     varies_before = _varies(signature, middles_s[:, None] - margins_s)
