@@ -12,10 +12,10 @@ from benchmarks.sounds import (
     at_level,
     credits,
     equal_error_rate,
+    excerpt,
     for_fitting,
     pick,
     spliced,
-    with_noise,
 )
 from benchmarks.soundscapes import Random
 from gpu_pipeline.core.models import SHIPPED_MODELS, Model, save_model
@@ -30,6 +30,8 @@ HIGH = ("anger", "happiness")
 GAMES_PER_SPEAKER = 8
 UTTERANCES = 24
 COMPONENTS = 2
+VOICE_DB = -26.0
+LEAST_SPREAD_SHARE = 0.7  # of the spread in these games
 
 Game = tuple[Floats, NDArray[np.bool_]]  # each turn's features, and whether it is excited
 
@@ -69,34 +71,39 @@ def halves() -> tuple[list[Game], list[Game]]:
 
 
 def game(voices: Sequence[Recording], random: Random) -> Game:
+    """Utterances over a crowd, which may rise by up to 10 dB under the excited ones."""
     high = random.random(UTTERANCES) < random.uniform(0.1, 0.5)
     crowd = pick(for_fitting("crowd", "applause", "cheering", "boo"), random)
-    below_db = random.uniform(5, 30)
-    pause = np.zeros(round(0.7 * SAMPLE_RATE_HZ), np.float32)
-    utterances = (
-        pick([one for one in voices if (one.label in HIGH) == wanted], random) for wanted in high
-    )
-    samples, spans = spliced(np.append(at_level(one, -26), pause) for one in utterances)
-    noise = soundscapes.swelling(soundscapes.coloured(crowd, random), random, 3, 3)
-    mix = soundscapes.coloured(with_noise(samples, noise, below_db), random)
-    tracks = GeneralSoundMeter().tracks_of(mix)
+    crowd, crowd_db = soundscapes.coloured(crowd, random), VOICE_DB - random.uniform(8, 25)
+    parts = []
+    for wanted in high:
+        words = pick([one for one in voices if (one.label in HIGH) == wanted], random)
+        words = np.pad(at_level(words, VOICE_DB), (0, round(0.7 * SAMPLE_RATE_HZ)))
+        now_db = crowd_db + random.normal(0, 3) + wanted * random.uniform(0, 10)
+        parts.append(words + at_level(excerpt(crowd, len(words), random), now_db))
+    samples, spans = spliced(parts)
+    tracks = GeneralSoundMeter().tracks_of(soundscapes.coloured(samples, random))
     turns = find_turns(tracks, find_speech(tracks, []), [])
     high_spans = [span for span, wanted in zip(spans, high, strict=True) if wanted]
     return turns.features, inside(high_spans, np.mean(turns.spans, axis=1))
 
 
 def mixtures(games: Sequence[Game]) -> Model:
-    """The high mixture, then the calm one."""
     typical = np.mean([features[~excited].mean(0) for features, excited in games], axis=0)
-    points = np.concatenate([relative_to_game(features, typical) for features, _ in games])
-    excited = np.concatenate([excited for _, excited in games])
-    fitted = [
-        GaussianMixture(COMPONENTS, reg_covar=1e-3, random_state=0).fit(points[rows])
-        for rows in (excited, ~excited)
-    ]
+    least_spread = LEAST_SPREAD_SHARE * np.mean([features.std(0) for features, _ in games], axis=0)
+    points = [relative_to_game(features, typical, least_spread) for features, _ in games]
+    fitted = high_and_calm(np.concatenate(points), np.concatenate([high for _, high in games]))
     return {
         "typical": typical,
+        "least_spread": least_spread,
         "weights": np.array([one.weights_ for one in fitted]),
         "means": np.array([one.means_ for one in fitted]),
-        "covariances": np.array([one.covariances_ for one in fitted]),
+        "variances": np.array([one.covariances_ for one in fitted]),
     }
+
+
+def high_and_calm(points: Floats, excited: NDArray[np.bool_]) -> list[GaussianMixture]:
+    options = {"covariance_type": "diag", "reg_covar": 0.1, "random_state": 0}
+    return [
+        GaussianMixture(COMPONENTS, **options).fit(points[rows]) for rows in (excited, ~excited)
+    ]

@@ -14,7 +14,7 @@ from gpu_pipeline.detectors.sound_meter import FRAME_S, Voice
 
 TURN_FEATURES = [Voice.F0_HZ, Voice.CENTRE_HZ, Voice.F1_HZ, Voice.F2_HZ, Voice.F3_HZ]
 TURN_PAUSE_S = 0.5
-LONGEST_TURN_S = 3.0
+LONGEST_TURN_S = 2.0
 LEAST_VOICED_S = 0.2
 VOICED_HARMONICITY = 0.17
 
@@ -70,21 +70,26 @@ def find_turns(tracks: Tracks, speech: list[Event], masked: list[Span]) -> Turns
     return Turns([pieces[index] for index in measured], features[measured])
 
 
-def relative_to_game(features: Floats, typical: Floats) -> Floats:
-    """A game's turns [N, 5] less its calm voice, which leans on the `typical` one if N is small."""
+def relative_to_game(features: Floats, typical: Floats, least_spread: Floats) -> Floats:
+    """How far a game's turns [N, 5] lie from its calm voice, in units of its own spread.
+
+    The calm voice leans on the `typical` one if there are few turns. `least_spread` keeps the
+    small ups and downs of a dull game from being stretched into excitement.
+    """
     if len(features) == 0:
         return features
     own = np.quantile(features, CALM_QUANTILE, axis=0)
-    return features - np.average([own, typical], axis=0, weights=[len(features), PRIOR_TURNS])
+    calm = np.average([own, typical], axis=0, weights=[len(features), PRIOR_TURNS])
+    return (features - calm) / np.maximum(features.std(0), least_spread)
 
 
 def excitement_log_odds(features: Floats, model: Model) -> Floats:
     """The log-likelihood ratio [N] of the high and the calm mixture for all turns of one game."""
-    points = relative_to_game(features, model["typical"])
+    points = relative_to_game(features, model["typical"], model["least_spread"])
     high, calm = (
-        np.logaddexp.reduce(log_densities(points, weights, means, covariances), 1)
-        for weights, means, covariances in zip(
-            model["weights"], model["means"], model["covariances"], strict=True
+        np.logaddexp.reduce(log_densities(points, weights, means, variances), 1)
+        for weights, means, variances in zip(
+            model["weights"], model["means"], model["variances"], strict=True
         )
     )
     return high - calm

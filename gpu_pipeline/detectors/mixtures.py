@@ -6,11 +6,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 
-def log_densities(points: Floats, weights: Floats, means: Floats, covariances: Floats) -> Floats:
-    """Each component's weighted log density [N, M] at points [N, D]. Covariances are [M, D, D]."""
-    offsets = points - means[:, None]
-    distances = (offsets @ np.linalg.inv(covariances) * offsets).sum(2)
-    return np.log(weights) - (distances.T + np.linalg.slogdet(2 * np.pi * covariances)[1]) / 2
+def log_densities(points: Floats, weights: Floats, means: Floats, variances: Floats) -> Floats:
+    """The weighted log density [N, M] of M diagonal components [M, D] at points [N, D]."""
+    terms = (points[:, None] - means) ** 2 / variances + np.log(2 * np.pi * variances)
+    return np.log(weights) - terms.sum(2) / 2
 
 
 def upper_of_two(values: NDArray[np.floating]) -> NDArray[np.bool_]:
@@ -26,7 +25,7 @@ def upper_of_two(values: NDArray[np.floating]) -> NDArray[np.bool_]:
         totals = masses.sum(0)
         means = (masses * centres).sum(0) / totals
         variances = (masses * (centres - means) ** 2).sum(0) / totals + least_variance
-        logs = log_densities(centres, totals, means[:, None], variances[:, None, None])
+        logs = log_densities(centres, totals, means[:, None], variances[:, None])
         shares = np.exp(logs - np.logaddexp.reduce(logs, 1, keepdims=True))
     upper = (shares[:, means.argmax()] > 0.5) & (centres[:, 0] > means.min())
     return values >= edges[:-1][upper].min(initial=np.inf)

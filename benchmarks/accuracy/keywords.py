@@ -1,0 +1,136 @@
+"""The audio keywords of tennis: hits and applause."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sklearn.metrics import f1_score
+
+from benchmarks import keyword_sounds
+from benchmarks.figures import Figure
+from benchmarks.keyword_sounds import Labelled, rallies, rally_events, rally_variants
+from benchmarks.sounds import Samples, recordings
+from gpu_pipeline.core.models import Model, save_model
+from gpu_pipeline.core.spans import inside, overlap_s, runs, spans_of
+from gpu_pipeline.detectors.keyword_training import Examples, examples_in, fit_machine
+from gpu_pipeline.detectors.keywords import CELL, CELL_S, KeywordMeter, find_keywords
+from gpu_pipeline.kernels import keyword_features
+from gpu_pipeline.kernels.svm import svm_scores, upload
+from gpu_pipeline.media.batches import SAMPLE_RATE_HZ
+
+TOLERANCE_S = 0.1
+# Many clips end in silence or fade out, so a third is enough to call a clip applause.
+APPLAUSE_SHARE = 1 / 3
+
+
+def figures() -> list[Figure]:
+    found_s = held_out_hits()
+    commentary = recordings("commentary")
+    minutes = sum(len(clip.samples) for clip in commentary) / SAMPLE_RATE_HZ / 60
+    false_hits = sum(len(hit_times(clip.samples)) for clip in commentary)
+
+    clips = recordings("esc50")
+    clapping = [clip.label == "clapping" for clip in clips]
+    heard = [is_applause(clip.samples) for clip in clips]
+    machine = fit_machine("applause", map(plain_applause, keyword_sounds.applause_and_others()))
+    published = [plain_verdicts(clip.samples, machine).mean() >= APPLAUSE_SHARE for clip in clips]
+    return [
+        Figure(
+            "hits on tennis-broadcast, each match held out, F1",
+            hit_f1(found_s),
+            "0.85",
+            f"as published {hit_f1(published_hits()):.3f}",
+        ),
+        Figure(
+            "the same, with hits at uncertain impacts counted as false",
+            hit_f1(found_s, excuse_uncertain=False),
+            "0.85",
+        ),
+        Figure("hits a minute in commentary of other sports", false_hits / minutes, ""),
+        Figure(
+            "applause against the rest on esc50, F1",
+            f1_score(clapping, heard),
+            "0.90",
+            f"as published {f1_score(clapping, published):.3f}",
+        ),
+        # The other half guided the synthetic applause.
+        Figure("the same, every second clip only", f1_score(clapping[1::2], heard[1::2]), "0.90"),
+    ]
+
+
+def is_applause(samples: Samples) -> bool:
+    applause = spans_of(find_keywords(KeywordMeter().tracks_of(samples)), "applause")
+    duration_s = len(samples) / SAMPLE_RATE_HZ
+    return overlap_s(applause, 0, duration_s) >= APPLAUSE_SHARE * duration_s
+
+
+def hit_times(samples: Samples, models: str | None = None) -> NDArray[np.float64]:
+    events = find_keywords(KeywordMeter(models).tracks_of(samples))
+    return np.array([event.start_s for event in events if event.kind == "hit"])
+
+
+def held_out_hits() -> list[NDArray[np.float64]]:
+    """The hits in each rally, by a machine fitted without that match."""
+    others = [examples_in(*one)["hit"] for one in keyword_sounds.hits_and_others()]
+    real = {rally: [examples_in(*v)["hit"] for v in rally_variants(rally)] for rally in rallies()}
+    found_s = []
+    with tempfile.TemporaryDirectory() as folder:
+        for held in rallies():
+            rest = [one for rally in real if rally.group != held.group for one in real[rally]]
+            save_model("hit", fit_machine("hit", rest + others), {}, Path(folder))
+            found_s.append(hit_times(held.samples, folder))
+    return found_s
+
+
+def hit_f1(found: list[NDArray[np.float64]], *, excuse_uncertain: bool = True) -> float:
+    """`found` holds the times in each rally. A label excuses only one of them."""
+    right = total = 0
+    for rally, found_s in zip(rallies(), found, strict=True):
+        events = rally_events(rally)
+        true_s = np.array([event.start_s for event in events if event.kind == "hit"])
+        close = np.abs(found_s[:, None] - true_s) <= TOLERANCE_S
+        excused = inside(spans_of(events, "gap"), found_s) & ~close.any(1) & excuse_uncertain
+        right += close.any(0).sum()
+        total += len(true_s) + len(found_s) - excused.sum()
+    return 2 * right / total
+
+
+def published_hits() -> list[NDArray[np.float64]]:
+    real = {rally: [plain_hits(one) for one in rally_variants(rally)] for rally in rallies()}
+    found_s = []
+    for held in rallies():
+        rest = (one for rally in real if rally.group != held.group for one in real[rally])
+        verdicts = plain_verdicts(held.samples, fit_machine("hit", rest))
+        spans = runs(verdicts, np.arange(len(verdicts)) * CELL_S, len(verdicts) * CELL_S)
+        found_s.append(np.array([start_s + CELL_S / 2 for start_s, _ in spans]))
+    return found_s
+
+
+def plain_features(samples: Samples) -> NDArray[np.float32]:
+    """The paper's five measures, averaged over each cell, with no context."""
+    whole = torch.from_numpy(samples[: len(samples) // CELL * CELL])
+    frames = keyword_features.measure_frames(whole, upload(keyword_features.FILTERS, "cpu"))
+    columns = [frames.zero_crossings, frames.mfcc, frames.lpc, frames.energy_db, frames.lpcc]
+    return (
+        torch.column_stack(columns).unflatten(0, (-1, keyword_features.CELL_FRAMES)).mean(1).numpy()
+    )
+
+
+def plain_hits(labelled: Labelled) -> Examples:
+    samples, events = labelled
+    features = plain_features(samples)
+    cells = [int(event.start_s / CELL_S + 0.1) for event in events if event.kind == "hit"]
+    return Examples(features, np.isin(np.arange(len(features)), cells))
+
+
+def plain_applause(labelled: Labelled) -> Examples:
+    samples, events = labelled
+    features = plain_features(samples)
+    return Examples(features, np.full(len(features), bool(events)))
+
+
+def plain_verdicts(samples: Samples, machine: Model) -> NDArray[np.bool_]:
+    features = torch.from_numpy(plain_features(samples))
+    return (svm_scores(features, upload(machine, "cpu")) > 0).numpy()

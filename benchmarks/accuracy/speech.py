@@ -1,0 +1,178 @@
+"""Pitch, speech detection, excited speech, and the ranking of real commentary."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.commentary import CommentaryGame, commentary_games
+from benchmarks.data import data_folder
+from benchmarks.figures import Figure
+from benchmarks.fit.excitement import halves, high_and_calm
+from benchmarks.sounds import (
+    Recording,
+    at_level,
+    equal_error_rate,
+    recordings,
+    spliced,
+    unseen_crowd,
+    with_noise,
+)
+from benchmarks.viewers import table_of
+from gpu_pipeline.core.games import GameRecord
+from gpu_pipeline.core.models import load_model
+from gpu_pipeline.core.spans import inside, spans_of
+from gpu_pipeline.core.timeline import Event, Span, Tracks
+from gpu_pipeline.detectors.excitement import excitement_log_odds, find_turns
+from gpu_pipeline.detectors.mixtures import Floats
+from gpu_pipeline.detectors.sound_meter import GeneralSoundMeter, Voice
+from gpu_pipeline.detectors.speech import find_speech, find_speech_as_published
+from gpu_pipeline.media.batches import SAMPLE_RATE_HZ
+from gpu_pipeline.ranking.excitability import fit_sports
+
+STRONG = ("happy_strong", "angry_strong")
+CALM = ("neutral_normal", "calm_normal")
+ORDERS = 5
+
+
+def figures() -> list[Figure]:
+    return [pitch_errors(), *speech_figures(), *excitement_figures(), *ranking_figures()]
+
+
+def pitch_errors() -> Figure:
+    ratios = []
+    for one in recordings("fda-pitch"):
+        found_hz = GeneralSoundMeter().tracks_of(one.samples)["voice"].values[:, Voice.F0_HZ]
+        # The reference has a value every 15 ms; every other one lies in the middle of a frame.
+        true_hz = np.loadtxt((data_folder() / "audio" / one.file).with_suffix(".f0ref"))[1::2]
+        ratios += [found / true for found, true in zip(found_hz, true_hz, strict=False) if true]
+    wrong = np.mean(np.abs(np.array(ratios) - 1) > 0.2)
+    return Figure("F0 on fda-pitch, voiced frames over 20% off", wrong, "")
+
+
+def speech_figures() -> Iterator[Figure]:
+    clips, crowd = recordings("ten-vad"), unseen_crowd()
+    mixes = {
+        "clean": [clip.samples for clip in clips],
+        "crowd at 10 dB": [with_noise(clip.samples, crowd, 10, n) for n, clip in enumerate(clips)],
+    }
+    for condition, sounds in mixes.items():
+        tracks = [GeneralSoundMeter().tracks_of(samples) for samples in sounds]
+        published = speech_accuracy(find_speech_as_published, clips, tracks)
+        yield Figure(
+            f"speech on ten-vad, {condition}, accuracy",
+            speech_accuracy(find_speech, clips, tracks),
+            "0.88",
+            f"as published {published:.3f}",
+        )
+        # The other half guided the network's design and its thresholds.
+        untouched = speech_accuracy(find_speech, clips[1::2], tracks[1::2])
+        yield Figure("the same, even-numbered clips only", untouched, "0.88")
+
+    alone = GeneralSoundMeter().tracks_of(at_level(crowd, -26))
+    shares = [
+        inside(spans_of(find(alone, []), "speech"), alone["voice"].times_s).mean()
+        for find in (find_speech, find_speech_as_published)
+    ]
+    yield Figure(
+        "crowd alone, share taken for speech", shares[0], "", f"as published {shares[1]:.3f}"
+    )
+
+
+def speech_accuracy(
+    find: Callable[[Tracks, list[Span]], list[Event]],
+    clips: Sequence[Recording],
+    tracks: Sequence[Tracks],
+) -> float:
+    """The share of 10 ms steps judged rightly, with each clip as a game of its own."""
+    right = []
+    for clip, measured in zip(clips, tracks, strict=True):
+        labels = (data_folder() / "audio" / clip.file).with_suffix(".scv").read_text("utf-8")
+        triples = np.array(labels.strip().split(",")[1:], float).reshape(-1, 3)
+        times_s = np.arange(0.005, len(clip.samples) / SAMPLE_RATE_HZ, 0.01)
+        truth = inside([(start_s, end_s) for start_s, end_s, said in triples if said], times_s)
+        right.append(inside(spans_of(find(measured, []), "speech"), times_s) == truth)
+    return float(np.concatenate(right).mean())
+
+
+def excitement_figures() -> Iterator[Figure]:
+    model, published = load_model("excitement"), published_log_odds()
+
+    def ours(features: Floats) -> Floats:
+        return excitement_log_odds(features, model)
+
+    clips = [clip for clip in recordings("ravdess") if clip.label in STRONG + CALM]
+    speakers = sorted({clip.group for clip in clips})
+    by_speaker = [[clip for clip in clips if clip.group == name] for name in speakers]
+    arrangements = {
+        "a game for each speaker": (by_speaker, None),
+        "the same with a crowd at 10 dB": (by_speaker, 10),
+        "all 12 speakers in one game": ([clips], None),
+        "each utterance a game of its own": ([[clip] for clip in clips], None),
+    }
+    for name, (games, crowd_below_db) in arrangements.items():
+        judged = [utterance_scores(game, crowd_below_db, (ours, published)) for game in games]
+        strong = [clip.label in STRONG for game in games for clip in game]
+        errors = [equal_error_rate(strong, scores) for scores in np.concatenate(judged, axis=1)]
+        yield Figure(
+            f"excited speech on ravdess, equal error rate, {name}",
+            errors[0],
+            "0.12 at most",
+            f"as published {errors[1]:.3f}",
+        )
+
+    calm_games = [[clip for clip in game if clip.label in CALM] for game in by_speaker]
+    scores = np.concatenate([utterance_scores(game, None, (ours,))[0] for game in calm_games])
+    yield Figure("wholly calm games, utterances taken for excited", np.mean(scores > 0), "")
+
+
+def published_log_odds() -> Callable[[Floats], Floats]:
+    """The same mixtures, but normalised by the training set and not by each game."""
+    games = [game for half in halves() for game in half]
+    features, excited = (np.concatenate(parts) for parts in zip(*games, strict=True))
+    mean, spread = features.mean(0), features.std(0)
+    high, calm = high_and_calm((features - mean) / spread, excited)
+    return lambda x: (
+        high.score_samples((x - mean) / spread) - calm.score_samples((x - mean) / spread)
+    )
+
+
+def utterance_scores(
+    clips: Sequence[Recording],
+    crowd_below_db: float | None,
+    methods: Sequence[Callable[[Floats], Floats]],
+) -> NDArray[np.float64]:
+    """Each method's mean log-odds over each utterance's turns. One with no turn counts as calm."""
+    samples, spans = spliced(at_level(clip.samples, -26) for clip in clips)
+    if crowd_below_db is not None:
+        samples = with_noise(samples, unseen_crowd(), crowd_below_db)
+    tracks = GeneralSoundMeter().tracks_of(samples)
+    turns = find_turns(tracks, find_speech(tracks, []), [])
+    scores = np.full((len(methods), len(clips)), -99.0)
+    if turns.spans:
+        log_odds = np.array([method(turns.features) for method in methods])
+        for index, span in enumerate(spans):
+            own = inside([span], np.mean(turns.spans, axis=1))
+            if own.any():
+                scores[:, index] = np.average(log_odds[:, own], 1, np.diff(turns.spans)[own, 0])
+    return scores
+
+
+def ranking_figures() -> Iterator[Figure]:
+    for games in zip(*(commentary_games(seed) for seed in range(ORDERS)), strict=True):
+        areas = [roc_auc_score(game.highlight, excitability(game)) for game in games]
+        loudness = [roc_auc_score(g.highlight, g.columns()["audio_energy"]) for g in games]
+        yield Figure(
+            f"ranking of commentary, {games[0].sport}, AUC",
+            float(np.mean(areas)),
+            "0.85",
+            f"loudness alone {np.mean(loudness):.3f}; {min(areas):.3f} to {max(areas):.3f} over "
+            f"{ORDERS} orders of the clips",
+        )
+
+
+def excitability(game: CommentaryGame) -> NDArray[np.float64]:
+    record = GameRecord(game=game.sport, source=game.sport, fingerprint=game.sport, status="done")
+    table = table_of([record], np.zeros(len(game.segments), np.int32), game.columns())
+    return fit_sports(table)[0].bits.sum(0)
