@@ -9,7 +9,8 @@ from gpu_pipeline.cli.output import FormatOption, print_rows, say
 from gpu_pipeline.core.games import DecoderChoice, DeviceChoice
 
 COLUMNS = (
-    "game", "codec", "size", "rate", "scan", "duration_s", "start_timecode", "tracks", "route", "note",
+    "game", "codec", "size", "rate", "scan", "duration_s", "start_timecode",
+    "tracks", "route", "note",
 )  # fmt: skip
 
 

@@ -55,6 +55,11 @@ class SpanReader:
         for item in self._read(start_s, end_s, sound, interval_s=0.0):
             yield Decoded(item.time_s, item.frame, 0) if isinstance(item, Picture) else item
 
+    def sound(self, start_s: float, end_s: float) -> Iterator[Decoded]:
+        """The audio frames that touch the span. No picture is decoded."""
+        items = self._read(start_s, end_s, True, interval_s=None)
+        return (item for item in items if isinstance(item, Decoded))
+
     def pictures(self, start_s: float, end_s: float, interval_s: float = 0.0) -> Iterator[Picture]:
         """The span's pictures, or about one each `interval_s`, which is cheaper to decode."""
         last_slot, skipped = -1, 0
@@ -68,8 +73,9 @@ class SpanReader:
                 skipped += 1 + item.skipped
 
     def _read(
-        self, start_s: float, end_s: float, sound: bool, interval_s: float
+        self, start_s: float, end_s: float, sound: bool, interval_s: float | None
     ) -> Iterator[Picture | Decoded]:
+        """An interval of None asks for no pictures, and one of 0 for all."""
         numbers = {track.index: track.number for track in self._info.chosen_audio if sound}
         unfinished = set(numbers)
         start_s, end_s = start_s - SLACK_S, end_s - SLACK_S
@@ -84,7 +90,7 @@ class SpanReader:
                     for time_s, frame in decode_sound(timed):
                         if time_s + frame.samples / frame.sample_rate > start_s + SLACK_S:
                             yield Decoded(time_s, frame, numbers[index])
-            elif timed.decode_time_s < end_s + 3 / self._info.rate:
+            elif interval_s is not None and timed.decode_time_s < end_s + 3 / self._info.rate:
                 wanted = start_s <= timed.time_s < end_s and self._opens_slot(timed, interval_s)
                 for picture in decoder.decode(timed, only_references=not wanted):
                     if start_s <= picture.time_s < end_s:

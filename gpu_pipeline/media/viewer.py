@@ -20,7 +20,7 @@ from gpu_pipeline.media.spans import SpanReader
 BATCH_PIXELS = 32 * 640 * 360
 # A shorter file may have too few keyframes to stand for it, and is cheap to decode.
 SHORT_FILE_S = 15.0
-SHORT_FILE_BYTES = 200_000_000
+SHORT_FILE_BYTES = 20_000_000
 KEYFRAME_WITHIN_PACKETS = 700
 
 

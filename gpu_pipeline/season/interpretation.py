@@ -39,6 +39,13 @@ def interpret(
     if has_picture:
         events += sport.detect(evidence)
         events += find_breaks(tracks, events, duration_s, sport.game_spans(evidence))
+    breaks = spans.spans_of(events, "break")
+    # Adverts are full of slow motion, and none of it shows a play again.
+    events[:] = [
+        event
+        for event in events
+        if event.kind != "replay" or spans.subtract([(event.start_s, event.end_s)], breaks)
+    ]
     masked = spans.spans_of([*events, *gaps], "break", "gap")
     speech = find_speech(tracks, masked)
     events += speech + find_excited_speech(tracks, speech, masked)

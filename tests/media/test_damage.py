@@ -94,8 +94,12 @@ def test_sound_that_stops_early_is_reported(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "empty"), (b"Moved to tape.\n" * 9, "not a media file"), (b"\0\0\0\x10ftypisom0000", "index")],
-)  # fmt: skip
+    [
+        (b"", "empty"),
+        (b"Moved to tape.\n" * 9, "not a media file"),
+        (b"\0\0\0\x10ftypisom0000", "index"),
+    ],
+)
 def test_unreadable_files_fail_with_the_cause(tmp_path, content, cause):
     record = analyse(saved(tmp_path, "a.mp4", content)).record
     assert record.status == "failed" and cause in record.reason

@@ -53,10 +53,10 @@ WRAPPINGS = {
     "double_rate.mp4": {"rate": 50},
     "variable_rate.mp4": {"keep": lambda t: not 2 < t < 4 or round(t * 25) % 5 == 0},
     "variable_rate.mkv": {"keep": lambda t: not 2 < t < 4 or round(t * 25) % 5 == 0},
-    "open_gop.mp4": {"options": {**H264, "x264-params": "open-gop=1:bframes=2:b-adapt=0:keyint=27"}},
+    "open_gop.mp4": {"options": {**H264, "g": "27", "x264-params": "open-gop=1:bframes=2:b-adapt=0"}},
     "hevc_10bit.mp4": {
         "codec": "libx265", "pixel_format": "yuv420p10le",
-        "options": {"preset": "ultrafast", "x265-params": "log-level=none:pools=none:keyint=33"},
+        "options": {"preset": "ultrafast", "x265-params": "log-level=0:pools=none:keyint=33:crf=16"},
     },
     "prores.mov": {
         "codec": "prores", "pixel_format": "yuv422p10le", "options": {}, "audio_codec": "pcm_s24le",
@@ -136,8 +136,9 @@ def test_decord_is_right_or_refuses(wrapped, name, device):
 
 @pytest.mark.parametrize("decoder", ["pyav", pytest.param("decord", marks=needs_decord)])
 @pytest.mark.parametrize(
-    "name", ["hevc_10bit.mp4", "prores.mov", "xdcam.mxf", "full_range.mp4", "bt601.mp4", "rotated.mp4"]
-)  # fmt: skip
+    "name",
+    ["hevc_10bit.mp4", "prores.mov", "xdcam.mxf", "full_range.mp4", "bt601.mp4", "rotated.mp4"],
+)
 def test_pictures_have_the_colours_that_were_drawn(wrapped, name, decoder, device):
     from gpu_pipeline.kernels.colour import to_rgb
 
@@ -158,6 +159,7 @@ def test_spans_hold_exactly_the_frames_of_the_whole_read(wrapped, name):
             wanted = (batch.times_s >= start_s - 0.001) & (batch.times_s < end_s - 0.001)
             assert times_s == pytest.approx(batch.times_s[wanted].tolist())
             heard_s = [item.time_s for item in decoded if item.track]
+            assert [item.time_s for item in spans.sound(start_s, end_s)] == heard_s
             assert heard_s[0] <= max(start_s, 0.5) + 0.002 and heard_s[-1] > min(end_s, 6) - 0.15
 
 
