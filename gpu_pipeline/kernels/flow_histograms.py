@@ -18,6 +18,11 @@ BINS = DIRECTIONS * BANDS * SLICES
 FASTEST_M_S = 4.0
 
 
+def changed_pixels(before: Tensor, after: Tensor) -> Tensor:
+    """From 0 for a change that may be noise to 1 for a clear one. Flow means little elsewhere."""
+    return (((after - before).abs() - 4) / 16).clamp_(0, 1)
+
+
 def slice_histograms(before: Tensor, after: Tensor, flow: Tensor, elapsed_s: Tensor) -> Tensor:
     """Describe the flow [N, 2, H, W] between crops [N, H, W] taken `elapsed_s` [N] apart.
 
@@ -27,7 +32,7 @@ def slice_histograms(before: Tensor, after: Tensor, flow: Tensor, elapsed_s: Ten
     height, width = before.shape[1:]
     x_m = (torch.arange(width, device=flow.device) + 0.5) / PIXELS_PER_M + CROP_M[0]
     y_m = (torch.arange(height, device=flow.device) + 0.5) / PIXELS_PER_M + CROP_M[1]
-    changed = (((after - before).abs() - 4) / 16).clamp_(0, 1)[:, None]
+    changed = changed_pixels(before, after)[:, None]
     velocity = flow / (PIXELS_PER_M * elapsed_s[:, None, None, None])
 
     trunk = changed * ((x_m.abs() < 0.5) & (y_m[:, None] > -1.6) & (y_m[:, None] < -0.5))

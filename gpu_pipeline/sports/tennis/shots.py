@@ -17,6 +17,7 @@ from gpu_pipeline.kernels.dominant_colour import SAME_COLOUR, colour_distance, d
 from gpu_pipeline.media.batches import FrameBatch
 from gpu_pipeline.sports.base import Evidence
 from gpu_pipeline.sports.tennis.court import COURT_LIKE_SUPPORT, CourtFitter
+from gpu_pipeline.sports.tennis.series import known
 
 COLOUR_INTERVAL_S = 0.5
 FLAT_SHARE = 0.35  # of the middle: a court half in shade still has this much of one colour
@@ -27,6 +28,7 @@ PROBE_INTERVAL_S = 3.0
 SETTLED_S = 0.5  # into a shot, when any dissolve is over
 BRIDGED_S = 3.0  # for which the court may be hidden
 SHORT_GAP_S = 2.0
+UNMOVED = {"court": 0.004, "player": 0.8}  # picture fractions and metres
 
 
 class Probe(IntEnum):
@@ -91,18 +93,16 @@ def flat_shots(evidence: Evidence) -> list[Span]:
     return found
 
 
-def probe_shots(
-    evidence: Evidence, look: Callable[[float, float], tuple[float, NDArray[np.float32]] | None]
-) -> Track:
-    """Search single pictures for the court. `look` measures the first picture of a span.
+def probe_shots(evidence: Evidence, look: Callable[[float], NDArray[np.float32]]) -> Track:
+    """Search single pictures for the court. `look` gives the rows of the pictures at a time.
 
     Keyframes cost least to decode, so they go first, and they teach the match's court colours.
     A shot that they leave in doubt then gets a look of its own.
     """
     rows: dict[float, NDArray[np.float32]] = {}
 
-    def probe(times_s: list[float], end_s: float) -> None:
-        rows.update(filter(None, (look(time_s, min(time_s + 0.1, end_s)) for time_s in times_s)))
+    def probe(times_s: list[float]) -> None:
+        rows.update((time_s, row) for time_s in times_s for row in look(time_s)[:1])
 
     def so_far() -> Track:
         values = np.array([rows[time_s] for time_s in sorted(rows)], np.float32)
@@ -112,7 +112,7 @@ def probe_shots(
     keyframes = evidence.tracks.get("keyframes", Track(np.empty(0), np.empty(0)))
     for start_s, end_s in shots:
         times_s = keyframes.between(start_s, end_s).times_s
-        probe(times_s[Pacer(PROBE_INTERVAL_S).pick(times_s - start_s)].tolist(), end_s)
+        probe(times_s[Pacer(PROBE_INTERVAL_S).pick(times_s - start_s)].tolist())
     first = so_far()
     palette = court_colours(first)
     for start_s, end_s in shots:
@@ -122,12 +122,9 @@ def probe_shots(
             continue
         if tried and len(palette) and not _is_among(colours, palette).any():
             continue
-        for from_s, to_s in pairwise([start_s - SETTLED_S, *tried.times_s, end_s]):
-            if from_s < start_s and tried:
-                continue
-            if to_s - from_s > PROBE_INTERVAL_S or from_s < start_s + SETTLED_S:
-                times_s = np.arange(from_s + 2 * SETTLED_S, to_s, 3 * PROBE_INTERVAL_S)
-                probe(times_s.tolist(), end_s)
+        settled_s = tried.times_s[tried.times_s >= start_s + SETTLED_S]
+        wanted_s = np.arange(start_s + SETTLED_S, end_s, 2 * PROBE_INTERVAL_S).tolist()
+        probe([t for t in wanted_s if not (np.abs(settled_s - t) < PROBE_INTERVAL_S).any()])
     return so_far()
 
 
@@ -164,7 +161,22 @@ def in_play_spans(evidence: Evidence) -> list[Span]:
             spans += [_reaching(span, shot, SHORTEST_SHOT_S) for span in seen]
         elif tried and (_is_lined(tried) & _is_among(tried.values, palette)).mean() > 0.5:
             spans.append(shot)  # a low or cropped view: in play, though nothing can be measured
-    return [span for span in spans if span[1] - span[0] >= SHORTEST_SHOT_S]
+    joined: list[Span] = []
+    for start_s, end_s in spans:
+        if joined and joined[-1][1] == start_s and _runs_on(evidence.tracks, start_s):
+            start_s = joined.pop()[0]
+        joined.append((start_s, end_s))
+    return [span for span in joined if span[1] - span[0] >= SHORTEST_SHOT_S]
+
+
+def _runs_on(tracks: Tracks, cut_s: float) -> bool:
+    """Whether court and player stay put across a cut, which was then only a flash or a graphic."""
+    for name, furthest in UNMOVED.items():
+        before = known(tracks[name].between(cut_s - SETTLED_S, cut_s))
+        after = known(tracks[name].between(cut_s, cut_s + SETTLED_S))
+        if not before or not after or np.abs(after.values[0] - before.values[-1]).max() > furthest:
+            return False
+    return True
 
 
 def _reaching(span: Span, shot: Span, within_s: float) -> Span:

@@ -47,11 +47,12 @@ class Tennis(Sport):
     def look_closer(self, evidence: Evidence, viewer: Viewer) -> Tracks:
         fitter_on = cache(CourtFitter)
 
-        def look(start_s: float, end_s: float) -> tuple[float, NDArray[np.float32]] | None:
-            end_s = min(end_s, start_s + 1 / float(viewer.info.rate))
-            for batch in viewer.pictures(start_s, end_s, COURT_SIZE):
-                return start_s, shots.measure_probes(batch, fitter_on(batch.luma.device))[0]
-            return None
+        def look(time_s: float) -> NDArray[np.float32]:
+            # Two frames' time always holds a picture, whatever the rounding of the timestamps.
+            end_s = time_s + 2 / float(viewer.info.rate)
+            for batch in viewer.pictures(time_s, end_s, COURT_SIZE, interval_s=1.0):
+                return shots.measure_probes(batch, fitter_on(batch.luma.device))
+            return np.empty(0, np.float32)
 
         probes = shots.probe_shots(evidence, look)
         parts = (

@@ -5,17 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from gpu_pipeline.core.models import Model
 from gpu_pipeline.core.timeline import Track
 from gpu_pipeline.detectors.svm_fitting import fit_svm
-from gpu_pipeline.sports.tennis.swings import motion_features
+from gpu_pipeline.sports.tennis.swings import MACHINES, motion_features
 
 SIDES = ("right", "left", "overhead", "unsure")
 CONTACT_WITHIN_S = 0.11
 OVERHEAD_WITHIN_S = 0.21
 UNCLEAR_WITHIN_S = 0.4  # neither the moment of contact nor clearly something else
 IDLE_EVERY = 3
+TEMPOS = (1.0, 0.85, 1.2)
 SHARPNESS = 0.25
 FEWEST_STROKES = {"swing": 4, "overhead": 2}
 MOST_EXAMPLES = 12_000  # of each class; fitting time grows with the square
@@ -35,9 +37,15 @@ class Examples(NamedTuple):
 def examples_in(flow: Track, strokes: Sequence[Stroke]) -> Examples:
     """From one shot in which every stroke of the near player is labelled.
 
-    Each moment counts twice, as seen and mirrored, where a left swing is a right one.
+    Each moment counts at each tempo, as seen and mirrored, where a left swing is a right one.
     """
-    times_s, features = motion_features(flow)
+    parts = [_examples_at(*motion_features(flow, tempo), strokes) for tempo in TEMPOS]
+    return _joined(parts)._replace(strokes=parts[0].strokes)
+
+
+def _examples_at(
+    times_s: NDArray[np.float64], features: Tensor, strokes: Sequence[Stroke]
+) -> Examples:
     swing, overhead = np.zeros((2, 2, len(times_s)), bool)
     kept = np.arange(len(times_s)) % IDLE_EVERY == 0
     seen = {"swing": 0, "overhead": 0}
@@ -58,14 +66,22 @@ def examples_in(flow: Track, strokes: Sequence[Stroke]) -> Examples:
 def fit_machines(shots: Iterable[Examples]) -> dict[str, Model]:
     """A machine for each of "swing" and "overhead" that has FEWEST_STROKES to learn from."""
     parts = list(shots)
+    if not parts:
+        return {}
+    features, positive, strokes = _joined(parts)
+    random = np.random.default_rng(0)
     machines = {}
     for name, fewest in FEWEST_STROKES.items():
-        if sum(part.strokes[name] for part in parts) < fewest:
-            continue
-        features = np.concatenate([part.features for part in parts])
-        positive = np.concatenate([part.positive[name] for part in parts])
-        random = np.random.default_rng(0)
-        classes = (np.flatnonzero(positive), np.flatnonzero(~positive))
-        rows = np.sort(np.concatenate([random.permutation(c)[:MOST_EXAMPLES] for c in classes]))
-        machines[name] = fit_svm(features[rows], positive[rows], sharpness=SHARPNESS)
+        if strokes[name] >= fewest:
+            classes = (np.flatnonzero(positive[name]), np.flatnonzero(~positive[name]))
+            rows = np.sort(np.concatenate([random.permutation(c)[:MOST_EXAMPLES] for c in classes]))
+            machines[name] = fit_svm(features[rows], positive[name][rows], sharpness=SHARPNESS)
     return machines
+
+
+def _joined(parts: Sequence[Examples]) -> Examples:
+    return Examples(
+        np.concatenate([part.features for part in parts]),
+        {name: np.concatenate([part.positive[name] for part in parts]) for name in MACHINES},
+        {name: sum(part.strokes[name] for part in parts) for name in MACHINES},
+    )

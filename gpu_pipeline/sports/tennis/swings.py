@@ -17,11 +17,11 @@ from gpu_pipeline.sports.tennis.series import resample, smooth
 
 MACHINES = ("swing", "overhead")
 STEP_S = 0.1
-CONTEXT_S = (-0.4, -0.2, 0.0, 0.2, 0.4)  # backswing, contact and follow-through
+CONTEXT_S = (-0.6, -0.35, -0.15, 0.0, 0.15, 0.35, 0.6)  # backswing, contact and follow-through
 HALF_CLIP_S = 0.2
-LEAST_MARGIN = -0.25  # an unseen player's swing scores lower than those that were fitted
-LEAST_SPACING_S = 1.4  # the ball has to cross the net twice
-SERVE_REACH_S = 1.2  # the toss and the landing look like swings too
+LEAST_MARGIN = -0.3  # an unseen player's swing scores lower than those that were fitted
+LEAST_SPACING_S = 1.6  # the ball has to cross the net twice
+SERVE_REACH_S = 1.5  # the toss and the landing look like swings too
 
 # From contact in the picture to its sound, which may lag by 0.2 s; either is 0.1 s uncertain.
 HEARD_WITHIN_S = (-0.1, 0.3)
@@ -44,11 +44,14 @@ class Sounds:
         return cls(*(spans_of(events, kind) for kind in ("hit", "silence", "applause")))
 
 
-def motion_features(flow: Track) -> tuple[NDArray[np.float64], Tensor]:
-    """Times [T] through one shot, and the motion about each [2, T, D]: as seen, and mirrored."""
+def motion_features(flow: Track, tempo: float = 1.0) -> tuple[NDArray[np.float64], Tensor]:
+    """Times [T] through one shot, and the motion about each [2, T, D]: as seen, and mirrored.
+
+    A `tempo` above 1 makes the player seem quicker. Times near a hole in the track are left out.
+    """
     first_s, last_s = flow.times_s[[0, -1]]
     times_s = np.arange(first_s, last_s + STEP_S / 2, STEP_S)
-    around_s = (times_s[:, None] + CONTEXT_S).clip(first_s, last_s)
+    around_s = (times_s[:, None] + tempo * np.array(CONTEXT_S)).clip(first_s, last_s)
     around = resample(smooth(flow, 0.07), around_s.ravel()).reshape(*around_s.shape, -1)
     seen = np.isfinite(around).all((1, 2))
     features = torch.from_numpy(around[seen]).float()
