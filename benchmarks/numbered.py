@@ -3,12 +3,15 @@
 The sound is a quiet tone with a beep at the start of every second.
 """
 
+import re
+import subprocess
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+import opentimelineio as otio
 from numpy.typing import ArrayLike, NDArray
 
 from gpu_pipeline.archive.writer import ArchiveWriter
@@ -64,6 +67,28 @@ def beep_times_s(path: Path) -> NDArray[np.float64]:
     level = np.abs(read_stereo(path)[0])
     loud = np.flatnonzero(level > 0.3 * level.max())
     return loud[np.diff(loud, prepend=-48_000) > 480] / 48_000
+
+
+def metered(path: Path) -> tuple[float, float]:
+    """LUFS and dBTP, by the `ffmpeg` program."""
+    command = ["ffmpeg", "-nostdin", "-i", str(path), "-vn", "-af", "ebur128=peak=true"]
+    log = subprocess.run([*command, "-f", "null", "-"], capture_output=True, text=True, check=True)
+    lufs, peak_db = re.findall(r"(?:I|Peak): +(\S+)", log.stderr.rpartition("Summary")[2])
+    return float(lufs), float(peak_db)
+
+
+def read_timeline(path: Path, rate: Fraction, start: str) -> list[tuple[int, int]]:
+    """Each event's first and end frame in a source that starts at that timecode, by OTIO."""
+    options = {"rate": float(rate)} if path.suffix == ".edl" else {}
+    (track,) = otio.adapters.read_from_file(str(path), **options).video_tracks()
+    origin, last = (
+        otio.opentime.from_timecode(label, float(rate)).value
+        for label in (start, f"23:59:59{start[8]}{round(rate) - 1}")
+    )
+    firsts = [
+        round(clip.source_range.start_time.value - origin) % round(last + 1) for clip in track
+    ]
+    return [(n, n + round(clip.duration().value)) for n, clip in zip(firsts, track, strict=True)]
 
 
 def segment(span: Span, excitement: float, replay: Span | None = None) -> Segment:

@@ -20,6 +20,7 @@ NOISE = 12  # grey levels
 FAINT_SHARE = 0.001  # of the picture: less movement than this hardly pulls the crop
 CENTRE_SPREAD = 0.35  # camera operators keep what matters near the middle
 CENTRE_PULL = 0.05
+FAST_PAN = 3  # pixels from one picture to the next: a sixth of the width a second
 MOVE_COST_S = 1.2  # seconds of having all the action in view that crossing the picture costs
 SMOOTHING_S = 0.4
 
@@ -62,12 +63,15 @@ def follow_action(
     for shot, pictures in groupby(frames, lambda frame: _shot_at(cuts_s, frame.time)):
         times_s, rewards = [], []
         for (before_s, before), (after_s, after) in pairwise(sample(pictures)):
-            action = _action(before, after) * prior
+            shift = _camera_shift(before, after)
+            action = _action(before, after, *shift) * prior
+            shown = in_view @ action / (action.sum() + FAINT_SHARE)
+            # A camera that swings fast is following the action itself.
+            steady = 1 / (1 + (np.hypot(*shift) / FAST_PAN) ** 2)
             times_s.append((before_s + after_s) / 2)
-            rewards.append(in_view @ action / (action.sum() + FAINT_SHARE))
+            rewards.append(steady * shown - (1 - steady + CENTRE_PULL) * np.abs(positions - 0.5))
         if times_s:
-            reward = np.array(rewards) - CENTRE_PULL * np.abs(positions - 0.5)
-            shots[shot] = (np.array(times_s), _smooth(_best_path(reward, positions)))
+            shots[shot] = (np.array(times_s), _smooth(_best_path(np.array(rewards), positions)))
     return CropPath(cuts_s, shots)
 
 
@@ -75,30 +79,34 @@ def _shot_at(cuts_s: Sequence[float], time_s: float) -> int:
     return bisect_right(cuts_s, time_s + CLOCK_SLACK_S)
 
 
-def _action(before: Picture, after: Picture) -> NDArray[np.float64]:
-    """[W] the share of the picture, by column, that moves other than with the camera."""
-    window = np.outer(np.hanning(before.shape[0]), np.hanning(before.shape[1]))
+def _camera_shift(before: Picture, after: Picture) -> tuple[int, int]:
+    """Pixels down and to the right, by phase correlation."""
+    height, width = before.shape
+    # On a plain ground, a lone player would pass for the whole scene. A pan changes most strips.
+    if (np.abs(after - before) > NOISE).reshape(height, 8, -1).any(axis=(0, 2)).mean() <= 0.5:
+        return (0, 0)
+    window = np.outer(np.hanning(height), np.hanning(width))
     first, second = (np.fft.rfft2((each - each.mean()) * window) for each in (before, after))
     cross = second * first.conj()
-    peaks = np.fft.irfft2(cross / (np.abs(cross) + 1e-6), before.shape)
-    peak = np.unravel_index(peaks.argmax(), peaks.shape)
-    down, right = (
-        (at + size // 2) % size - size // 2 for at, size in zip(peak, peaks.shape, strict=True)
-    )
-    # A pixel's slack each way forgives zooms and fractions of a pixel. What the camera
-    # leaves in place, such as a logo, or brings in at the edge, is not action either.
+    peaks = np.fft.fftshift(np.fft.irfft2(cross / (np.abs(cross) + 1e-6), before.shape))
+    row, column = divmod(int(peaks.argmax()), width)
+    return (row - height // 2, column - width // 2)
+
+
+def _action(before: Picture, after: Picture, down: int, right: int) -> NDArray[np.float64]:
+    """[W] the share of the picture, by column, that moves other than with the camera."""
+    # A pixel's slack each way forgives zooms and fractions of a pixel.
     nearby = [
         np.roll(before, (down + rows, right + columns), axis=(0, 1))
         for rows in (-1, 0, 1)
         for columns in (-1, 0, 1)
     ]
     moved = (after > np.max(nearby, axis=0) + NOISE) | (after < np.min(nearby, axis=0) - NOISE)
-    seen_before = np.zeros_like(moved)
-    height, width = moved.shape
-    seen_before[
-        max(0, down) + 1 : height + min(0, down) - 1, max(0, right) + 1 : width + min(0, right) - 1
-    ] = True
-    return (moved & seen_before & (np.abs(after - before) > 2)).sum(axis=0) / moved.size
+    # Nor is a logo that stays in place action, or what a pan brings in at the edge.
+    moved &= np.abs(after - before) > 2
+    moved[: max(0, down) + 1] = moved[min(0, down) - 1 :] = False
+    moved[:, : max(0, right) + 1] = moved[:, min(0, right) - 1 :] = False
+    return moved.sum(axis=0) / moved.size
 
 
 def _best_path(reward: NDArray[np.float64], positions: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -140,7 +140,7 @@ class Fitter:
         if filters or is_wide_gamut or not is_ready:
             scale = f"scale={width}:{height}:out_color_matrix=bt709:out_range=limited"
             if is_wide_gamut:
-                scale += ":out_primaries=bt709:out_transfer=bt709:intent=perceptual"
+                scale += ":out_primaries=bt709:out_transfer=bt709:intent=relative_colorimetric"
             filters += [scale, "format=yuv420p"]
         return filters + bars
 

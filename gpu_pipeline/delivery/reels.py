@@ -5,7 +5,7 @@ the loudness of the whole is known; then the two are joined without encoding aga
 """
 
 import heapq
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate, groupby, pairwise
@@ -66,10 +66,7 @@ def render(
         with av.open(str(pictures), "w") as container:
             recorder = _Recorder(container, canvas, encoder, soundtrack, advance)
             for game, run in groupby(clips, lambda clip: clip.play.game):
-                source = source_of(game)
-                with SpanReader(source.info, source.keyframes) as reader:
-                    for clip in run:
-                        recorder.record(clip, source, reader)
+                recorder.record(run, source_of(game))
             recorder.finish()
         shortfall = soundtrack.encode(loudness, tick=lambda: advance(0.0))
         with atomic_path(output) as unfinished:
@@ -98,7 +95,16 @@ class _Recorder:
         codec.color_range, codec.sample_aspect_ratio = LIMITED_RANGE, Fraction(1)
         codec.thread_type = "FRAME"  # PyAV's default, slices, is slower and compresses less
 
-    def record(self, clip: Clip, source: Source, reader: SpanReader) -> None:
+    def record(self, clips: Iterable[Clip], source: Source) -> None:
+        fitter = Fitter(source.info, self._canvas)
+        with SpanReader(source.info, source.keyframes) as reader:
+            for clip in clips:
+                self._record(clip, source, reader, fitter)
+
+    def finish(self) -> None:
+        self._container.mux(self._stream.encode(None))
+
+    def _record(self, clip: Clip, source: Source, reader: SpanReader, fitter: Fitter) -> None:
         canvas, first = self._canvas, self._frame_count
         end = first + clip.frames_at(canvas.rate)
         # Samples are counted from the start of the reel, so rounding never adds up to drift.
@@ -107,7 +113,6 @@ class _Recorder:
         path = CropPath((), {})
         if canvas.crops:
             path = follow_action(pictures_of(reader, clip), source.info, canvas, source.cuts_s)
-        fitter = Fitter(source.info, canvas)
         pictures = deinterlaced(pictures_of(reader, clip, mixdown), source.info, canvas.rate)
         for picture, repeats in paced(pictures, clip, canvas.rate):
             if repeats * self._frame_s > NOTICEABLE_FREEZE_S:
@@ -122,9 +127,6 @@ class _Recorder:
                 f"{clock(clip.end_s)} in {source.info.source}."
             )
         self._soundtrack.append(clip.play.game, mixdown.finish())
-
-    def finish(self) -> None:
-        self._container.mux(self._stream.encode(None))
 
     def _show(self, picture: av.VideoFrame, repeats: int, *, clip_start: int) -> None:
         for _ in range(repeats):

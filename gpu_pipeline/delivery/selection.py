@@ -1,8 +1,10 @@
 """Which plays to deliver, and in what order."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 
 from gpu_pipeline.core.errors import UsageError
 from gpu_pipeline.core.plays import RankedPlay
@@ -56,29 +58,31 @@ def _fill(
     plays: Iterable[RankedPlay], seconds_of: Seconds, length_s: float, per_game: int | None
 ) -> list[RankedPlay]:
     most_s, least_s = length_s - HEADROOM_S, FULL_SHARE * length_s
-    seen: list[RankedPlay] = []
     chosen: list[RankedPlay] = []
+    too_long: list[RankedPlay] = []
+    capped: list[RankedPlay] = []
     taken: Counter[str] = Counter()
     total_s = 0.0
     for play in plays:
         if taken[play.game] == per_game:
-            continue
-        seen.append(play)
-        play_s = seconds_of(play)
-        if total_s + play_s <= most_s:
+            if len(capped) < MOST_PASSED_OVER:
+                capped.append(play)
+        elif total_s + (play_s := seconds_of(play)) <= most_s:
             chosen.append(play)
             taken[play.game] += 1
             total_s += play_s
-        elif total_s >= least_s or len(seen) - len(chosen) >= MOST_PASSED_OVER:
-            break
-    if seen and not chosen:
-        shortest_s = min(map(seconds_of, seen))
+        else:
+            too_long.append(play)
+            if total_s >= least_s or len(too_long) == MOST_PASSED_OVER:
+                break
+    if too_long and not chosen:
         raise NothingFitsError(
-            f"No whole play fits in {length_s:g} s: the shortest of the best lasts "
-            f"{shortest_s:.1f} s. Ask for a greater --length."
+            f"No whole play fits in {length_s:g} s: the shortest of the best needs "
+            f"{math.ceil(10 * (min(map(seconds_of, too_long)) + HEADROOM_S)) / 10} s. Ask for a greater --length."
         )
-    if total_s >= least_s or len(seen) == len(chosen):
+    if total_s >= least_s or not (too_long or capped):
         return chosen
+    seen = sorted([*chosen, *too_long, *capped], key=lambda play: play.rank)
     return _best_combination(seen, seconds_of, least_s, most_s, per_game) or chosen
 
 
@@ -91,20 +95,19 @@ def _best_combination(
 ) -> list[RankedPlay]:
     """When taking plays in order leaves a hole: the full set that keeps the best of them.
 
-    Subset sum, which keeps the best-ranked set for each step of length.
+    Subset sum, game by game. A set is a bit mask in which better plays have higher bits, and
+    the greatest is kept for each step of length and number of plays from the current game.
     """
-    step_s = most_s / LENGTH_STEPS
-    beyond = (len(plays),)  # so that a set beats the same set without its last play
-    sets: dict[int, tuple[tuple[int, ...], float]] = {-1: (beyond, 0.0)}
-    for index, play in enumerate(plays):
-        play_s = seconds_of(play)
-        for members, total_s in list(sets.values()):
-            if total_s + play_s > most_s:
-                continue
-            if per_game and sum(plays[n].game == play.game for n in members[:-1]) >= per_game:
-                continue
-            grown = ((*members[:-1], index, *beyond), total_s + play_s)
-            step = int(grown[1] / step_s)
-            sets[step] = min(grown, sets.get(step, grown))
-    full = [members for members, total_s in sets.values() if total_s >= least_s]
-    return [plays[index] for index in min(full, default=beyond)[:-1]]
+    bits = [1 << place for place in reversed(range(len(plays)))]
+    by_game = sorted(zip(plays, bits, strict=True), key=lambda pair: pair[0].game)
+    sets: dict[tuple[int, int], tuple[int, float]] = {(0, 0): (0, 0.0)}
+    for _, own in groupby(by_game, lambda pair: pair[0].game):
+        sets = {(step, 0): best for (step, _), best in sorted(sets.items(), key=itemgetter(1))}
+        for play, bit in own:
+            play_s = seconds_of(play)
+            for (_, taken), (members, total_s) in list(sets.items()):
+                if taken != per_game and (grown_s := total_s + play_s) <= most_s:
+                    key = (math.ceil(grown_s / most_s * LENGTH_STEPS), taken + 1 if per_game else 0)
+                    sets[key] = max((members | bit, grown_s), sets.get(key, (0, 0.0)))
+    best = max((members for members, total_s in sets.values() if total_s >= least_s), default=0)
+    return [play for play, bit in zip(plays, bits, strict=True) if best & bit]

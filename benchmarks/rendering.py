@@ -1,0 +1,88 @@
+"""`highlights reel` against the `ffmpeg` program: the same clips, filters and encoder settings.
+
+python -m benchmarks.rendering [--rounds N] [FORMAT...]
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from benchmarks.broadcasts import baseball
+from benchmarks.numbered import write_archive
+from gpu_pipeline.delivery.reels import H264
+from gpu_pipeline.delivery.soundtrack import AAC
+
+SPANS = [(start_s, start_s + 7.007) for start_s in (10.01, 40.04, 70.07, 100.1)]
+FORMATS = ["720p59.94 H.264", "1080p29.97 H.264", "XDCAM HD422"]
+
+
+class Cost(NamedTuple):
+    cpu_s: float
+    wall_s: float
+    peak_mb: float
+
+
+def cost_of(command: list[str]) -> Cost:
+    started_s = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"Failed: {command}")
+    wall_s = time.perf_counter() - started_s
+    return Cost(usage.ru_utime + usage.ru_stime, wall_s, usage.ru_maxrss / 1024)
+
+
+def our_command(archive: Path, output: Path, loudness: str) -> list[str]:
+    program = [sys.executable, "-c", "from gpu_pipeline.cli import main; main()"]
+    return [*program, "reel", str(archive), "-o", str(output), "--loudness", loudness]
+
+
+def ffmpeg_command(source: Path, output: Path, loudness: str) -> list[str]:
+    """It seeks to each clip, and sets loudness in one pass, which is its quickest way."""
+    picture = "bwdif=send_frame,format=yuv420p" if source.suffix == ".mxf" else "null"
+    sound = "loudnorm=I=-14:TP=-1,aresample=48000" if loudness == "web" else "anull"
+    command, graph = ["ffmpeg", "-nostdin", "-y", "-v", "error"], ""
+    for n, (start_s, end_s) in enumerate(SPANS):
+        command += ["-ss", str(start_s), "-to", str(end_s), "-i", str(source)]
+        graph += f"[{n}:v]{picture}[v{n}];"
+    graph += "".join(f"[v{n}][{n}:a]" for n in range(len(SPANS)))
+    graph += f"concat=n={len(SPANS)}:v=1:a=1[v][joined];[joined]{sound}[a]"
+    command += ["-filter_complex", graph, "-map", "[v]", "-map", "[a]"]
+    for kind, codec, options in (("v", "libx264", H264), ("a", "aac", AAC)):
+        command += [f"-c:{kind}", codec]
+        command += [word for name, value in options.items() for word in (f"-{name}:{kind}", value)]
+    return [*command, "-movflags", "+faststart", str(output)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("formats", nargs="*", default=FORMATS)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--loudness", choices=["web", "none"], default="web")
+    arguments = parser.parse_args()
+    print("| source | CPU s: ours, ffmpeg | wall s: ours, ffmpeg | peak MB: ours, ffmpeg |")
+    print("|---|---|---|---|")
+    for name in arguments.formats:
+        source = baseball(name)
+        with TemporaryDirectory() as scratch:
+            archive = write_archive(Path(scratch, "archive"), {source: SPANS})
+            output = Path(scratch, "reel.mp4")
+            ours, theirs = [], []
+            for _ in range(arguments.rounds):
+                ours.append(cost_of(our_command(archive, output, arguments.loudness)))
+                theirs.append(cost_of(ffmpeg_command(source, output, arguments.loudness)))
+        cells = [
+            ", ".join(f"{median(cost[n] for cost in costs):.1f}" for costs in (ours, theirs))
+            for n in range(len(Cost._fields))
+        ]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
