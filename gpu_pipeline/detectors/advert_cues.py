@@ -15,7 +15,7 @@ from gpu_pipeline.detectors.stills import SILENT_DB, is_black
 Values = NDArray[np.float64]
 
 # Each cue rises from 0 to 1 between these, or from the game's own norm if that is higher.
-HELD_NOTES = (0.18, 0.36)
+HELD_NOTES = (0.22, 0.38)
 PAUSE_DEPTH_DB = (22.0, 30.0)
 BASS_DB = (-11.0, -5.0)
 HISS_DB = (-7.0, -2.0)
@@ -116,6 +116,13 @@ def score_box(margins: Track, edges_s: Values, other_views: list[Span]) -> Value
     if shown.mean() > 0.97:  # a mark on the whole recording tells nothing
         return unknown
     return _per_shot(Track(margins.times_s, shown), edges_s)
+
+
+def after_black(look: Track, away: list[Span]) -> list[Span]:
+    """Of each absence from the main view, the part from its first black picture on."""
+    blacks_s = np.append(look.times_s[is_black(look)], np.inf)
+    firsts_s = blacks_s[np.searchsorted(blacks_s, [start_s for start_s, _ in away])].tolist()
+    return [(at_s, end_s) for at_s, (_, end_s) in zip(firsts_s, away, strict=True) if at_s < end_s]
 
 
 def seams(tracks: Tracks, edges_s: Values) -> Values:

@@ -18,6 +18,7 @@ NOTHING_HEARD = 0.2
 UNSEEN_COLOURS = 0.7
 SCORE_BOX_SHOWN, SCORE_BOX_GONE = -1.5, 0.3
 LONG_ABSENCE = 0.3
+AFTER_BLACK = 0.7
 STILL_BREAK = 1.0
 MAIN_VIEW = -10.0
 # Cutting counts 1 for each halving of a shot's length below this, within limits.
@@ -61,13 +62,14 @@ def _evidence(tracks: Tracks, edges_s: Values, game: list[Span], stills: list[Sp
         away = subtract([(0.0, edges_s[-1])], game)
         other_views = [(start_s, min(end_s, start_s + AFTERMATH_S)) for start_s, end_s in away]
         absences = [(start_s, end_s) for start_s, end_s in away if end_s - start_s > LONG_ABSENCE_S]
+        after_black = advert_cues.after_black(tracks["look"], away)
         even_s, slowest = EVEN_SHOT_S, SLOWEST_CUTTING
     else:
         # Without a main view, the game is taken to be the slower half of the programme.
         moving = inside(programme, middles_s)
         typical_s = _median_by_time(lengths_s[moving])
         home = other_views = runs(moving & (lengths_s >= typical_s), edges_s[:-1], edges_s[-1])
-        absences = []
+        absences = after_black = []
         even_s, slowest = min(EVEN_SHOT_S, typical_s / 1.5), SLOWEST_CUTTING_WITHOUT_MAIN_VIEW
 
     sound = advert_cues.produced_sound(tracks, edges_s, home)
@@ -79,6 +81,7 @@ def _evidence(tracks: Tracks, edges_s: Values, game: list[Span], stills: list[Sp
         + UNSEEN_COLOURS * advert_cues.unseen_colours(tracks["thumbnail"], edges_s, home)
         + np.nan_to_num(SCORE_BOX_GONE + (SCORE_BOX_SHOWN - SCORE_BOX_GONE) * box)
         + LONG_ABSENCE * inside(absences, middles_s)
+        + AFTER_BLACK * inside(after_black, middles_s)
     )
     evidence[inside(game, middles_s)] = MAIN_VIEW
     evidence[inside(stills, middles_s)] = STILL_BREAK

@@ -24,7 +24,7 @@ TONE_SPREAD_DB = 1.0
 MOSTLY_STILL = 0.8
 
 # A table of scores over commentary is shown for some seconds in the midst of a game.
-SHORTEST_S = {"bars": 1.0, "black": 1.0, "slate": 1.5, "freeze": 3.0, "caption": 12.0}
+SHORTEST_S = {"bars": 1.0, "black": 1.0, "slate": 1.5, "freeze": 3.0, "caption": 7.0}
 
 Heard = Literal["tone", "silence", "life", "no track"]
 

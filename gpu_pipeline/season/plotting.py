@@ -23,6 +23,8 @@ from gpu_pipeline.sports.measure import CURVE_STEP_S, feature_curves
 COLUMNS = 1200  # about one for each pixel
 MOST_CURVE_POINTS = 600
 MOST_LABELS = 10
+LABEL_COLUMNS = 22
+QUIETEST_SHOWN_DB = 25  # below the median, or a moment of silence would flatten the rest
 TICK_STEPS_S = (0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 86400)
 
 FEATURE_COLOURS = dict(
@@ -125,6 +127,8 @@ def _draw_curve(panel: Axes, name: str, curves: Track) -> None:
         panel.text(0.5, 0.5, "not measured", transform=panel.transAxes, ha="center", color="0.5")
         panel.set_yticks([])
         return
+    if name == "audio_energy":
+        values = np.maximum(values, np.nanmedian(values) - QUIETEST_SHOWN_DB)
     firsts = np.arange(0, len(values), -(-len(values) // MOST_CURVE_POINTS))
     sizes = np.diff(firsts, append=len(values))
     times_s = curves.times_s[firsts] + sizes * CURVE_STEP_S / 2
@@ -150,9 +154,12 @@ def _draw_scores(panel: Axes, plays: list[RankedPlay], shown: Span) -> None:
         style = {"color": FEATURE_COLOURS[name], "label": FEATURES[name].label, "linewidth": 0}
         panel.bar(starts_s, bits, widths_s, floors, align="edge", **style)
         floors += bits
+    labelled_s: list[float] = []
     for play, middle_s in zip(plays[:MOST_LABELS], starts_s + widths_s / 2, strict=False):
-        top = (float(np.clip(middle_s, *shown)), play.score)
-        panel.annotate(f"#{play.rank}", top, (0, 2), textcoords="offset points", ha="center")
+        if all(abs(middle_s - other_s) > LABEL_COLUMNS * column_s for other_s in labelled_s):
+            labelled_s.append(float(np.clip(middle_s, *shown)))
+            top = (labelled_s[-1], play.score)
+            panel.annotate(f"#{play.rank}", top, (0, 2), textcoords="offset points", ha="center")
     panel.set_ylim(0, max(1.12 * floors.max(), 1))
     panel.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=6, frameon=False)
 

@@ -29,6 +29,7 @@ EDIT_DB = 8.0
 
 # What an edge costs, beside the squared share by which a segment exceeds TYPICAL_S.
 ON_CUT_COST = -0.3
+AFTER_REPLAY_COST = -5.0  # a clip stops at a replay, so what follows needs its own
 OFF_CUT_COST = 1.0
 IN_WORD_COST = 0.5
 COST_PER_LOUD_DB = 0.4
@@ -59,17 +60,19 @@ class Generic(Sport):
 def _possible_edges(
     evidence: Evidence, replays: list[Span]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Every cut, and every second of a shot too long to be one segment, with its cost."""
+    """Cuts, the ends of replays, and each second of a shot too long for one segment; and costs."""
     cuts_s = np.unique([event.start_s for event in evidence.events if event.kind == "cut"])
     uncut = [
         np.arange(start_s + 1, end_s - 1)
         for start_s, end_s in pairwise([0.0, *cuts_s, evidence.duration_s])
         if end_s - start_s > LONGEST_S
     ]
-    edges_s = np.unique(np.concatenate([cuts_s, *uncut]))
+    resumed_s = np.array([end_s for _, end_s in replays])
+    edges_s = np.unique(np.concatenate([cuts_s, resumed_s, *uncut]))
     in_word = inside(spans_of(evidence.events, "speech"), edges_s)
     costs = np.where(np.isin(edges_s, cuts_s), ON_CUT_COST, OFF_CUT_COST + IN_WORD_COST * in_word)
     costs += _loud_costs(evidence.tracks, cuts_s, edges_s)
+    costs[np.isin(edges_s, resumed_s)] = AFTER_REPLAY_COST
     # A replay stays with the play before it, so no segment may start in or just ahead of one.
     allowed = ~inside(
         merge((start_s - SHORTEST_S / 2, end_s) for start_s, end_s in replays), edges_s

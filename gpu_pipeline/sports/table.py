@@ -12,9 +12,10 @@ SPORTS: dict[str, type[Sport]] = {
     "generic": Generic,
 }
 
-# The main view fills only a quarter of some broadcasts, so of 24 pictures two must be enough.
+# The main view fills only a quarter of some broadcasts, and a sample may catch far less of it.
 LEAST_SHARE = 0.08
 LEAD_OVER_OTHERS = 2.0
+CLEAR_SHARE = 0.5  # no other sport can do better, so none is tried
 
 
 def choose_sport(samples: FrameBatch, models: str | None = None) -> Sport:
@@ -22,7 +23,11 @@ def choose_sport(samples: FrameBatch, models: str | None = None) -> Sport:
     if not len(samples):
         return Generic(models)
     sports = [sport(models) for sport in SPORTS.values()]
-    shares = [sport.recognise(samples) for sport in sports]
+    shares = []
+    for sport in sports:
+        shares.append(sport.recognise(samples))
+        if shares[-1] >= CLEAR_SHARE:
+            return sport
     runner_up, best = sorted(shares)[-2:]
     if best < max(LEAST_SHARE, LEAD_OVER_OTHERS * runner_up):
         return Generic(models)
