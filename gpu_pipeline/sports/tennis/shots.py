@@ -24,7 +24,7 @@ FLAT_SHARE = 0.35  # of the middle: a court half in shade still has this much of
 BARE_SHARE = 0.5
 SHORTEST_SHOT_S = 1.0
 LIVE_REMAINDER_S = 4.0  # less of a mostly replayed shot than this is part of the replay
-PROBE_INTERVAL_S = 3.0
+PROBE_INTERVAL_S = 5.0
 SETTLED_S = 0.5  # into a shot, when any dissolve is over
 BRIDGED_S = 3.0  # for which the court may be hidden
 SHORT_GAP_S = 2.0
@@ -123,7 +123,7 @@ def probe_shots(evidence: Evidence, look: Callable[[float], NDArray[np.float32]]
         if tried and len(palette) and not _is_among(colours, palette).any():
             continue
         settled_s = tried.times_s[tried.times_s >= start_s + SETTLED_S]
-        wanted_s = np.arange(start_s + SETTLED_S, end_s, 2 * PROBE_INTERVAL_S).tolist()
+        wanted_s = np.arange(start_s + SETTLED_S, end_s, PROBE_INTERVAL_S).tolist()
         probe([t for t in wanted_s if not (np.abs(settled_s - t) < PROBE_INTERVAL_S).any()])
     return so_far()
 

@@ -1,0 +1,84 @@
+"""Tennis: in-play shots, the court, the near player and the swings."""
+
+import numpy as np
+
+from benchmarks.figures import Figure
+from benchmarks.rallies import held_out_swing_scores, rallies
+from benchmarks.small_clips import clips_in, small_copy
+from benchmarks.tennis_matches import mixed_match
+from gpu_pipeline.core.spans import inside
+from gpu_pipeline.detectors.keywords import find_keywords
+from gpu_pipeline.media.probe import probe
+from gpu_pipeline.media.viewer import Viewer
+from gpu_pipeline.season.tennis_training import measure_match
+from gpu_pipeline.sports.tennis.court import COURT_SIZE
+from gpu_pipeline.sports.tennis.shots import in_play_spans
+from gpu_pipeline.sports.tennis.sport import Tennis
+from gpu_pipeline.sports.tennis.trajectory import in_play_details
+
+SWING_TARGETS = {"recall": ">= 0.90", "precision": ">= 0.85", "side": ">= 0.90"}
+
+
+def figures() -> list[Figure]:
+    return [*_recognition(), _in_play(), *_geometry(), *_swings()]
+
+
+def _recognition() -> list[Figure]:
+    def share(folder: str) -> list[float]:
+        shares = []
+        for clip in clips_in(folder):
+            with Viewer(probe(str(small_copy(clip)))) as viewer:
+                shares.append(Tennis().recognise(viewer.samples(8, COURT_SIZE)))
+        return shares
+
+    return [
+        Figure("tennis clips: share of pictures with a court", np.mean(share("tennis")), "high"),
+        Figure(
+            "other clips with any court", np.count_nonzero(share("baseball") + share("other")), "0"
+        ),
+    ]
+
+
+def _in_play() -> Figure:
+    path, truth = mixed_match()
+    evidence = measure_match(str(path))
+    times_s = np.arange(0, evidence.duration_s, 0.02)
+    agreed = inside(in_play_spans(evidence), times_s) == inside(truth, times_s)
+    return Figure("in play against other shots, by time (spliced)", agreed.mean(), ">= 0.97")
+
+
+def _geometry() -> list[Figure]:
+    """Distances in fractions of the picture. Whatever was not found is a whole picture out."""
+    corner_errors, feet_errors = [], []
+    for rally in rallies():
+        spans = in_play_spans(rally.evidence)
+        shots = [in_play_details(rally.evidence.tracks, *span) for span in spans]
+        if "court" in rally.labels:
+            corners = (shots and shots[0]["court_corners"]) or np.full((4, 2), -1)
+            misses = np.subtract(corners, rally.labels["court"]["corners"])
+            corner_errors.append(np.linalg.norm(misses, axis=1).max())
+        steps = [step for shot in shots for step in shot["trajectory"]]
+        for label in rally.labels.get("near_player", []):
+            nearest = min(steps, key=lambda step: abs(step["t"] - label["t"]), default=None)
+            found = nearest and abs(nearest["t"] - label["t"]) <= 0.2
+            feet_errors.append(
+                np.hypot(*np.subtract(nearest["feet"], label["feet"])) if found else 1
+            )
+    return [
+        Figure("court: worst corner of any clip", max(corner_errors), "<= 0.02"),
+        Figure("court: each clip's worst corner, median", np.median(corner_errors), "<= 0.005"),
+        Figure("near player's feet: median error", np.median(feet_errors), "<= 0.02"),
+        Figure("near player's feet: worst error", max(feet_errors), ""),
+    ]
+
+
+def _swings() -> list[Figure]:
+    cases = {
+        "motion alone": lambda rally: [],
+        "with sound": lambda rally: find_keywords(rally.evidence.tracks),
+    }
+    return [
+        Figure(f"swings, {case}, unseen venues: {name}", score, SWING_TARGETS[name])
+        for case, keywords_of in cases.items()
+        for name, score in held_out_swing_scores(keywords_of).items()
+    ]
