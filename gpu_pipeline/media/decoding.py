@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import av
 
+from gpu_pipeline.core.cores import usable_cores
 from gpu_pipeline.core.errors import HardwareDecodeError
 from gpu_pipeline.media.clock import TimedPacket
 from gpu_pipeline.media.probe import MAX_PIXELS, MediaInfo
@@ -23,8 +24,7 @@ class Picture(NamedTuple):
 def decoder_threads() -> int:
     """A worker's share of the cores is in OMP_NUM_THREADS; otherwise all are free to use."""
     share = os.environ.get("OMP_NUM_THREADS", "")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(MAX_THREADS, max(1, int(share) if share.isdigit() else cores or 1))
+    return min(MAX_THREADS, max(1, int(share) if share.isdigit() else usable_cores()))
 
 
 def shortcuts(info: MediaInfo, width: int) -> dict[str, str]:
