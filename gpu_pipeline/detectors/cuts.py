@@ -1,14 +1,17 @@
 """Cuts between shots, and the features that depend on them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gpu_pipeline.core.spans import inside
-from gpu_pipeline.core.timeline import Event, Track, Tracks
+from gpu_pipeline.core.timeline import Event, Span, Track, Tracks
 from gpu_pipeline.detectors.gradual_cuts import find_gradual_cuts
 from gpu_pipeline.kernels.signatures import SIGNATURE_PLANES
 
 DENSITY_SCALE_S = 5.0
+MOTION_STEP_S = 0.1
 
 # Changes are in grey levels.
 LEAST_CHANGE, CLEAR_CHANGE = 2.0, 8.0
@@ -34,8 +37,9 @@ def find_cuts(tracks: Tracks) -> list[Event]:
     times_s, signature = change.times_s, tracks["signature"].values
     jumps = _jumps(change)
     rows = _without_flashes(jumps, times_s, signature)
-    gradual = find_gradual_cuts(tracks, np.setdiff1d(jumps, rows[_among_changes(change, rows)]))
-    rows = rows[~inside(gradual, times_s[rows - 1])]
+    isolated = np.setdiff1d(jumps, rows[_among_changes(change, rows)])
+    gradual, abrupt = find_gradual_cuts(tracks, isolated)
+    rows = np.union1d(rows[~inside(gradual, times_s[rows - 1])], abrupt).astype(np.intp)
     exact = np.isin(times_s[rows], tracks["pwmsd"].times_s).tolist()
     cuts = [
         Event("cut", at_s, at_s, {"after_s": after_s, "exact": is_exact})
@@ -58,13 +62,28 @@ def cut_density(cuts_s: ArrayLike, duration_s: float, times_s: ArrayLike) -> NDA
     return np.exp(-lengths_s[shots] / DENSITY_SCALE_S)
 
 
-def motion_between_cuts(tracks: Tracks, cuts_s: ArrayLike) -> Track:
-    """The `motion` track without the samples that were measured across a cut."""
-    motion = tracks["motion"]
-    ordered_s = np.sort(np.asarray(cuts_s, dtype=np.float64))
-    shots = np.searchsorted(ordered_s, tracks["look"].times_s, side="right")
-    kept = np.diff(shots) == 0
-    return Track(motion.times_s[kept], motion.values[kept])
+def motion_between_cuts(tracks: Tracks, cuts_s: ArrayLike, gradual: Sequence[Span] = ()) -> Track:
+    """`motion` at even times, from the samples that span no cut and touch no `gradual` transition.
+
+    Each shot is filled from its own samples, so a plain mean is a mean over time.
+    """
+    sampled_s = tracks["look"].times_s
+    edges_s = np.sort(np.concatenate([np.ravel(cuts_s), np.ravel(gradual)]))
+    middles_s = (sampled_s[1:] + sampled_s[:-1]) / 2
+    shots = np.searchsorted(edges_s, sampled_s, side="right")
+    kept = (np.diff(shots) == 0) & ~inside(gradual, middles_s)
+    if not kept.any():
+        return Track(np.empty(0), np.empty(0, np.float32))
+    times_s = np.arange(sampled_s[0] + MOTION_STEP_S / 2, sampled_s[-1], MOTION_STEP_S)
+    wanted_shots, known_shots = np.searchsorted(edges_s, times_s, side="right"), shots[1:][kept]
+    apart_s = 1e6  # shots are moved so far apart that none leaks into the next
+    speeds = np.interp(
+        times_s + apart_s * wanted_shots,
+        middles_s[kept] + apart_s * known_shots,
+        tracks["motion"].values[kept],
+    )
+    measured = np.isin(wanted_shots, known_shots)
+    return Track(times_s[measured], speeds[measured].astype(np.float32))
 
 
 def _jumps(change: Track) -> NDArray[np.intp]:

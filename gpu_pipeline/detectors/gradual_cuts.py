@@ -1,12 +1,12 @@
 """Dissolves, fades and wipes: a change of shot that is spread over many frames."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from gpu_pipeline.core.spans import merge, runs
+from gpu_pipeline.core.spans import inside, merge, runs
 from gpu_pipeline.core.timeline import Span, Track, Tracks
 from gpu_pipeline.detectors.meters import Pacer
 
@@ -32,34 +32,49 @@ def detours(signatures: NDArray[np.uint8]) -> NDArray[np.float32]:
     return np.minimum(distances(signatures, signatures[0]), distances(signatures, signatures[-1]))
 
 
-def find_gradual_cuts(tracks: Tracks, jumps: NDArray[np.intp]) -> list[Span]:
-    """Each from the last clean picture of a shot to the first of the next.
+class Stretch(NamedTuple):
+    """A span in which the picture changes unusually fast."""
 
-    `jumps` are the rows of sudden changes, which are no evidence of a gradual one.
+    span: Span
+    pictures: NDArray[np.uint8]
+    travelled: float  # by the signature, jumps aside
+    travelled_beside: float  # in FLANK_S before and after
+    unexplained: float  # the share of the change that is not motion
+    large_steps: NDArray[np.intp]  # rows
+
+
+def find_gradual_cuts(tracks: Tracks, jumps: NDArray[np.intp]) -> tuple[list[Span], list[int]]:
+    """Spans from the last clean picture of a shot to the first of the next.
+
+    `jumps` are the rows of sudden changes, which are no evidence of a gradual one. Also returns
+    the rows of changes that prove to be made in a single step.
     """
     signature = tracks["signature"]
     sudden = np.zeros(len(signature), dtype=bool)
     sudden[jumps] = True
     rows = np.unique(np.concatenate([Pacer(STEP_S).pick(signature.times_s), jumps - 1, jumps]))
     if len(rows) < 3:
-        return []
+        return [], []
     steps = distances(signature.values[rows[1:]], signature.values[rows[:-1]]) * ~sudden[rows[1:]]
     path = Track(signature.times_s[rows], np.cumsum(np.append(0.0, steps)))
-    parts = list(_busy_spans(path))
-    wipes = [
-        span
-        for span in merge(parts, within_s=LONGEST_HOLD_S)
-        if _is_wipe(tracks, path, sudden, span)
+    parts = _busy_spans(path)
+    wholes = merge(parts, within_s=LONGEST_HOLD_S)
+    stretches = {span: _stretch(tracks, path, sudden, span) for span in {*parts, *wholes}}
+    dissolves = [stretches[span] for span in parts if _is_dissolve(stretches[span])]
+    spans = merge(
+        [span for span in wholes if _is_wipe(stretches[span])]
+        + [dissolve.span for dissolve in dissolves if len(dissolve.large_steps) > 1],
+        within_s=STEP_S,
+    )
+    abrupt = [
+        int(dissolve.large_steps[0])
+        for dissolve in dissolves
+        if len(dissolve.large_steps) == 1 and not inside(spans, dissolve.span[0])
     ]
-    dissolves = [span for span in parts if _is_dissolve(tracks, path, sudden, span)]
-    return [
-        (from_s, to_s)
-        for from_s, to_s in merge(wipes + dissolves, within_s=STEP_S)
-        if to_s - from_s <= LONGEST_S
-    ]
+    return [(from_s, to_s) for from_s, to_s in spans if to_s - from_s <= LONGEST_S], abrupt
 
 
-def _busy_spans(path: Track) -> Iterator[Span]:
+def _busy_spans(path: Track) -> list[Span]:
     """Where the picture changes much faster than it usually does thereabouts."""
     speeds = (np.diff(path.values) / np.diff(path.times_s).clip(min=STEP_S / 2)).astype(np.float32)
 
@@ -70,39 +85,38 @@ def _busy_spans(path: Track) -> Iterator[Span]:
     usual = np.median(around(CALM_S), axis=1)
     # Measured against the peak nearby, ordinary motion is not taken for part of a transition.
     least = np.maximum(np.maximum(3 * usual, LEAST_SPEED), around(LONGEST_HOLD_S).max(1) / 4)
-    yield from runs(speeds > least, path.times_s[:-1], path.times_s[-1])
+    return runs(speeds > least, path.times_s[:-1], path.times_s[-1])
 
 
-def _measures(
-    tracks: Tracks, path: Track, sudden: NDArray[np.bool_], span: Span
-) -> tuple[NDArray[np.uint8], float, float]:
-    """The span's pictures, how far they travel smoothly, and how much of that is not motion."""
+def _stretch(tracks: Tracks, path: Track, sudden: NDArray[np.bool_], span: Span) -> Stretch:
     first, last = np.searchsorted(tracks["signature"].times_s, span)
-    changes = tracks["change"].values[first + 1 : last + 1][~sudden[first + 1 : last + 1]]
-    plain, unexplained, _ = changes.sum(0, np.float32)
-    start, end = path.values[np.searchsorted(path.times_s, span)]
-    return tracks["signature"].values[first : last + 1], end - start, unexplained / (plain + 1e-3)
+    rows = first + 1 + np.flatnonzero(~sudden[first + 1 : last + 1])
+    plain, unexplained, _ = tracks["change"].values[rows].astype(np.float32).T
+    marks_s = [span[0] - FLANK_S, *span, span[1] + FLANK_S]
+    before, travelled, after = np.diff(np.interp(marks_s, path.times_s, path.values))
+    return Stretch(
+        span,
+        tracks["signature"].values[first : last + 1],
+        travelled,
+        before + after,
+        unexplained.sum() / (plain.sum() + 1e-3),
+        rows[plain >= 0.35 * plain.max()],
+    )
 
 
-def _is_dissolve(tracks: Tracks, path: Track, sudden: NDArray[np.bool_], span: Span) -> bool:
+def _is_dissolve(stretch: Stretch) -> bool:
     """One picture turns straight into another."""
-    pictures, travelled, unexplained = _measures(tracks, path, sudden, span)
-    net = float(distances(pictures[0], pictures[-1]))
-    least_unexplained = 0.8 if net < 2 * LEAST_DISSOLVE else 0.55
-    return net > max(LEAST_DISSOLVE, 0.85 * travelled) and unexplained > least_unexplained
+    net = float(distances(stretch.pictures[0], stretch.pictures[-1]))
+    straight = net > max(LEAST_DISSOLVE, 0.85 * stretch.travelled)
+    return straight and stretch.unexplained > (0.8 if net < 2 * LEAST_DISSOLVE else 0.55)
 
 
-def _is_wipe(tracks: Tracks, path: Track, sudden: NDArray[np.bool_], span: Span) -> bool:
+def _is_wipe(stretch: Stretch) -> bool:
     """Something unlike either shot covers the picture, in a way that no pan would."""
-    pictures, travelled, unexplained = _measures(tracks, path, sudden, span)
-    from_s, to_s = span
-    if (
-        to_s - from_s < SHORTEST_WIPE_S
-        or min(detours(pictures).max(), travelled / 2) < LEAST_DETOUR
-    ):
-        return False
+    length_s = stretch.span[1] - stretch.span[0]
+    gradual = length_s >= SHORTEST_WIPE_S and len(stretch.large_steps) > 2
+    covers = min(detours(stretch.pictures).max(), stretch.travelled / 2) > LEAST_DETOUR
     # A sliding logo is motion too, but faster than a camera's, and it starts and stops at once.
-    speed = travelled / (to_s - from_s)
-    before, after = np.interp([from_s - FLANK_S, to_s + FLANK_S], path.times_s, path.values)
-    abrupt = speed > 5 * (after - before - travelled) / (2 * FLANK_S)
-    return unexplained > 0.6 or (speed > FASTER_THAN_CAMERAS and abrupt)
+    speed = stretch.travelled / length_s
+    slides = speed > max(FASTER_THAN_CAMERAS, 5 * stretch.travelled_beside / (2 * FLANK_S))
+    return gradual and covers and (stretch.unexplained > 0.6 or slides)

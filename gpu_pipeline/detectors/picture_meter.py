@@ -14,7 +14,7 @@ from gpu_pipeline.kernels.motion import changes, displacements
 from gpu_pipeline.kernels.signatures import palettes, shrink, signatures, thumbnails
 from gpu_pipeline.media.batches import FrameBatch
 
-MOTION_INTERVAL_S = 0.25
+MOTION_INTERVAL_S = 0.2002  # a whole number of frames at 29.97, and of MPEG-2's anchor frames
 THUMBNAIL_INTERVAL_S = 0.5
 TRACK_NAMES = ("signature", "change", "pwmsd", "steps", "look", "motion", "thumbnail")
 
@@ -26,7 +26,7 @@ class GeneralPictureMeter:
     - `change` [N, 3] since the decoded frame before, in grey levels: of the picture, of what block
       matching leaves unexplained, and of the palette;
     - `pwmsd` [N] and `steps` [N, 3] at every frame that directly follows another, for slow motion;
-    - `look` [N, 3] four times a second, and `motion` [N], in picture widths a second, over the
+    - `look` [N, 3] five times a second, and `motion` [N], in picture widths a second, over the
       time since the `look` before;
     - `thumbnail` [N, 96] twice a second.
     """

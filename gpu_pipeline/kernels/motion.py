@@ -8,7 +8,7 @@ from torch.nn.functional import conv2d, pad
 
 from gpu_pipeline.kernels.signatures import shrink
 
-GRID = (4, 8)  # rows and columns of blocks
+RADIUS, ROUGH_RADIUS = 4, 7  # of the searches, in pixels
 # Grey levels squared charged for each pixel of displacement, so that flat blocks stay put.
 STILLNESS = 0.5
 
@@ -18,42 +18,29 @@ class Matches(NamedTuple):
     errors: Tensor  # [N, blocks] mean squared difference that is left at that displacement
 
 
-def match_blocks(
-    before: Tensor,
-    after: Tensor,
-    *,
-    radius: int,
-    grid: tuple[int, int] = GRID,
-    guesses: Tensor | None = None,
-) -> Matches:
-    """Full search for each block of `before` [N, H, W] in `after`, whose edges are extended.
-
-    The search covers `radius` pixels around `guesses` [N, blocks, 2], or around no movement.
-    """
-    count, height, width = before.shape
-    tall, wide = height // grid[0], width // grid[1]
-    blocks = (before - 128).unfold(1, tall, tall).unfold(2, wide, wide).reshape(-1, 1, tall, wide)
-    areas = _search_areas(after - 128, (tall, wide), radius, guesses)
-    # Expanding the square turns the search into depthwise convolutions, 30 times faster.
-    cross = conv2d(areas, blocks, groups=len(blocks))
-    power = conv2d(areas.square(), torch.ones_like(blocks), groups=len(blocks))
-    errors = power.sub_(cross, alpha=2)[0].add_(blocks.square().sum((2, 3), keepdim=True)[:, 0])
-    vectors, least = _lowest(errors.div_(tall * wide).clamp_(min=0), radius)
-    vectors = vectors.view(count, -1, 2)
-    return Matches(vectors if guesses is None else vectors + guesses, least.view(count, -1))
+def match_blocks(before: Tensor, after: Tensor, *, grid: tuple[int, int], radius: int) -> Matches:
+    """Full search for each block of `before` [N, H, W] in `after`, whose edges are extended."""
+    return _match(before, pad(after, (radius,) * 4, mode="replicate"), grid, radius)
 
 
 def displacements(before: Tensor, after: Tensor) -> Tensor:
-    """The mean length of the blocks' motion vectors, in picture widths: [N, 72, 128] to [N].
+    """The mean length of 32 blocks' motion vectors, in picture widths: [N, 72, 128] to [N].
 
-    A search of quarter-size pictures, in larger blocks, guides the fine one.
+    Quarter-size pictures give the camera's own movement, around which the fine search looks.
     """
     _, height, width = before.shape
     small = [shrink(pictures, height // 4, width // 4) for pictures in (before, after)]
-    rough = match_blocks(*small, radius=7, grid=(GRID[0] // 2, GRID[1] // 2)).vectors
-    guesses = (rough * 4).round().long().view(-1, GRID[0] // 2, 1, GRID[1] // 2, 1, 2)
-    guesses = guesses.expand(-1, -1, 2, -1, 2, -1).flatten(1, 4)
-    vectors = match_blocks(before, after, radius=4, guesses=guesses).vectors
+    rough = match_blocks(*small, grid=(2, 4), radius=ROUGH_RADIUS).vectors
+    camera = (4 * rough.median(1).values).round().long()
+    rows, columns = (
+        (shift[:, None] + torch.arange(-RADIUS, size + RADIUS, device=after.device)).clamp(
+            0, size - 1
+        )
+        for shift, size in ((camera[:, 1], height), (camera[:, 0], width))
+    )
+    followed = after.gather(1, rows[:, :, None].expand(-1, -1, width))
+    followed = followed.gather(2, columns[:, None].expand(-1, rows.shape[1], -1))
+    vectors = _match(before, followed, (4, 8), RADIUS).vectors + camera[:, None]
     return torch.linalg.vector_norm(vectors, dim=2).mean(1) / width
 
 
@@ -63,31 +50,28 @@ def changes(before: Tensor, after: Tensor) -> Tensor:
     The third of the blocks that differ most are left out: a caption, or whatever a pan brings in.
     """
     plain = shrink((after - before).square(), 3, 4).flatten(1)
-    matched = match_blocks(before, after, radius=4, grid=(3, 4)).errors
+    matched = match_blocks(before, after, grid=(3, 4), radius=RADIUS).errors
     return torch.stack([plain, matched], 1).sort(2).values[..., :8].sqrt().mean(2)
 
 
-def _search_areas(
-    pictures: Tensor, block: tuple[int, int], radius: int, guesses: Tensor | None
-) -> Tensor:
-    """The pixels within reach of each block: [1, N * blocks, tall + 2 radius, wide + 2 radius]."""
-    count, height, width = pictures.shape
-    tall, wide = block
-    reach = (tall + 2 * radius, wide + 2 * radius)
-    if guesses is None:
-        padded = pad(pictures, (radius,) * 4, mode="replicate")
-        return padded.unfold(1, reach[0], tall).unfold(2, reach[1], wide).reshape(1, -1, *reach)
-
-    def counting(start: int, stop: int, step: int = 1) -> Tensor:
-        return torch.arange(start, stop, step, device=pictures.device)
-
-    x, y = guesses.view(count, height // tall, width // wide, 2, 1).unbind(3)
-    rows = y + counting(0, height, tall)[:, None, None] + counting(-radius, tall + radius)
-    columns = x + counting(0, width, wide)[:, None] + counting(-radius, wide + radius)
-    pixels = (
-        rows.clamp(0, height - 1)[..., None] * width + columns.clamp(0, width - 1)[..., None, :]
+def _match(before: Tensor, padded: Tensor, grid: tuple[int, int], radius: int) -> Matches:
+    """`padded` is the later picture, with a margin of `radius` pixels."""
+    count, height, width = before.shape
+    tall, wide = height // grid[0], width // grid[1]
+    blocks, areas = (
+        (pictures - 128)  # centred, for float32's sake
+        .unfold(1, tall + margin, tall)
+        .unfold(2, wide + margin, wide)
+        .reshape(-1, tall + margin, wide + margin)
+        for pictures, margin in ((before, 0), (padded, 2 * radius))
     )
-    return pictures.flatten(1).gather(1, pixels.flatten(1)).view(1, -1, *reach)
+    # Expanding the square turns the search into depthwise convolutions, which are far faster.
+    filters = blocks[:, None]
+    cross = conv2d(areas, filters, groups=len(blocks))
+    power = conv2d(areas.square(), torch.ones_like(filters), groups=len(blocks))
+    errors = power.sub_(cross, alpha=2).add_(blocks.square().sum((1, 2), keepdim=True))
+    vectors, least = _lowest(errors.div_(tall * wide).clamp_(min=0), radius)
+    return Matches(vectors.view(count, -1, 2), least.view(count, -1))
 
 
 def _lowest(errors: Tensor, radius: int) -> tuple[Tensor, Tensor]:
