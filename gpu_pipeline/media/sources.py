@@ -117,19 +117,19 @@ def _s3(source: str) -> tuple["FileSystem", str]:
     key = source.removeprefix(S3).rstrip("/")
     if not key:
         raise MediaError(f"{source} names no bucket")
-    return _bucket(key.partition("/")[0]), key
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    return _filesystem(key.partition("/")[0], endpoint, region), key
 
 
 @cache
-def _bucket(name: str) -> "FileSystem":
-    """Credentials, region and endpoint come from the usual AWS variables and files."""
+def _filesystem(bucket: str, endpoint: str | None, region: str | None) -> "FileSystem":
+    """Credentials come from the usual AWS variables, files and roles."""
     from pyarrow.fs import S3FileSystem, resolve_s3_region
 
-    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
     return S3FileSystem(
         endpoint_override=endpoint,
-        region=(region or "us-east-1") if endpoint else resolve_s3_region(name),
+        region=region or ("us-east-1" if endpoint else resolve_s3_region(bucket)),
         connect_timeout=10,
         request_timeout=30,
     )

@@ -126,7 +126,7 @@ class Crew:
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         actor = self._actor_class.options(
-            num_cpus=slot.cores,
+            num_cpus=1,  # not all its threads, or one core held by another job would block it
             num_gpus=slot.gpu_share,
             max_concurrency=2,
             scheduling_strategy=NodeAffinitySchedulingStrategy(node.id, soft=False),

@@ -1,6 +1,5 @@
 """How many workers a machine gets, and each one's share of its cores and GPUs."""
 
-import ctypes
 import math
 import os
 from contextlib import suppress
@@ -63,12 +62,3 @@ def usable_cores() -> int:
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
         return max(1, min(cores or 1, int(quota) // int(period)))
     return cores or 1
-
-
-def has_local_gpu() -> bool:
-    """Asks the NVIDIA driver directly, because importing torch takes seconds."""
-    try:
-        driver = ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return False
-    return driver.cuInit(0) == 0

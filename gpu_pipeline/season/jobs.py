@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpu_pipeline.core.errors import MediaError, UsageError
+from gpu_pipeline.core.errors import MediaError
 from gpu_pipeline.core.games import Game, GameRecord, GameResult, Settings
 from gpu_pipeline.core.timeline import Tracks
 from gpu_pipeline.media.sources import source_state
@@ -14,7 +14,6 @@ from gpu_pipeline.media.sources import source_state
 Progress = Callable[[float, float], None]
 
 SET_ASIDE = "set aside"  # opens the reason of a game that crashed or hung its workers
-NO_GPU = "--device cuda needs an NVIDIA GPU that torch can use; try --device auto"
 
 
 @dataclass(frozen=True)
@@ -30,16 +29,14 @@ class Analyst:
     """Does jobs one after another. Making one imports torch, which a run's driver never needs."""
 
     def __init__(self, settings: Settings) -> None:
-        import torch
-
+        from gpu_pipeline.media.routes import uses_gpu
         from gpu_pipeline.season import game
 
-        if settings.device == "cuda" and not torch.cuda.is_available():
-            raise UsageError(NO_GPU)
+        uses_gpu(settings.device)  # a missing GPU is this worker's fault, not its games'
         self._analyse, self._reinterpret = game.analyse_game, game.reinterpret
 
     def __call__(self, job: Job, progress: Progress) -> GameResult:
-        if problem := _out_of_sight(job):
+        if problem := out_of_sight(job):
             return failure(job.game, problem)
         if job.stored:
             return self._reinterpret(job.game, job.settings, job.stored, job.tracks)
@@ -77,7 +74,7 @@ def models_fingerprint(folder: str | None) -> str | None:
     return digest.hexdigest()[:16] if paths else None
 
 
-def _out_of_sight(job: Job) -> str | None:
+def out_of_sight(job: Job) -> str | None:
     """The driver has seen these files, but a worker's machine may not share them."""
     worker, game = f"the worker on {socket.gethostname()}", job.game
     if models_fingerprint(job.settings.models) != job.models_fingerprint:

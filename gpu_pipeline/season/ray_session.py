@@ -6,6 +6,7 @@ even with usage statistics off. The settings here keep a local Ray on loopback a
 
 import logging
 import os
+import secrets
 import shutil
 import site
 import socket
@@ -25,6 +26,8 @@ QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
 LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # despite its name, on Linux too
+# Keeps the machine's other users out. Ray reads it once in a process, so it is made once.
+PRIVATE_TOKEN = {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
 
 # Only results pass through the store, and one is in flight for each worker.
 OBJECT_STORE_BYTES_PER_CORE = 128 << 20
@@ -56,7 +59,7 @@ def make_private_home() -> Path:
 
 @contextmanager
 def _private_ray(cores: int) -> Iterator[None]:
-    with _environment(QUIET | LOOPBACK):
+    with _environment(QUIET | LOOPBACK | PRIVATE_TOKEN):
         import ray
 
         if ray._private.ray_constants.ENABLE_RAY_CLUSTER:

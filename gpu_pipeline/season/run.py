@@ -14,11 +14,11 @@ from gpu_pipeline.archive.store import Archive
 from gpu_pipeline.archive.writer import ArchiveWriter
 from gpu_pipeline.core.errors import ArchiveError, UsageError
 from gpu_pipeline.core.games import DecoderChoice, DeviceChoice, Settings, SportChoice
+from gpu_pipeline.media.routes import has_library
 from gpu_pipeline.season.dispatch import Placement, dispatch
-from gpu_pipeline.season.hardware import has_local_gpu
 from gpu_pipeline.season.identity import identify
 from gpu_pipeline.season.inputs import find_games
-from gpu_pipeline.season.jobs import NO_GPU, Job, models_fingerprint
+from gpu_pipeline.season.jobs import Job, models_fingerprint
 from gpu_pipeline.season.ledger import Ledger
 from gpu_pipeline.season.manifest import absolute, read_breaks, read_play_by_play
 from gpu_pipeline.season.planning import with_remembered
@@ -126,10 +126,10 @@ def _check_call(
         raise UsageError(f"{settings.models} holds no models; `highlights train` makes them")
     if placement.address:
         return
-    if settings.device == "cuda" and not has_local_gpu():
-        raise UsageError(NO_GPU)
+    if settings.device == "cuda" and not has_library("libcuda.so.1"):  # workers then ask torch
+        raise UsageError("--device cuda needs an NVIDIA GPU, and no driver for one is installed")
     if settings.decoder == "decord" and importlib.util.find_spec("decord") is None:
-        raise UsageError("--decoder decord needs the extra: pip install 'highlights[decord]'")
+        raise UsageError("--decoder decord needs the extra: pip install '.[decord]'")
 
 
 def _for_games(

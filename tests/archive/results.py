@@ -8,7 +8,7 @@ from gpu_pipeline.core.timeline import Event, Segment, Track
 
 def result(name, *, starts_s=(0.0, 10.0), status="done", motion=0.5):
     record = GameRecord(
-        game=name, source=f"/{name}.mp4", fingerprint=f"print of {ascii(name)}", status=status
+        game=name, source=f"/{name}.mp4", fingerprint=f"print of {name!a}", status=status
     )
     segments = [Segment(t, t + 10, t, t + 5, {"motion": motion}) for t in starts_s]
     tracks = {"motion": Track(np.arange(3.0), np.full(3, motion))}
