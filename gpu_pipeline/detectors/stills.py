@@ -15,9 +15,12 @@ from gpu_pipeline.kernels.signatures import THUMBNAIL
 BLACK_MEAN = 0.05
 BLACK_DEVIATION = 0.02
 STILL_CHANGE = 0.0016  # a third of a grey level
-STILL_CELL_RANGE = 2  # grey levels; a small figure on a plain ground moves a cell by more
+# A locked-off camera on a quiet court changes little more, so a frozen picture must do better:
+IDENTICAL_CHANGE = 0.0002  # in a quarter of its samples
+STILL_CELL_RANGE = 1  # and no cell of its thumbnail may drift by more grey levels than this
 REFRESH_S = 0.8  # a keyframe redraws a still picture, which moves it for an instant
 BARS_CHROMA_SPREAD = 30
+BARS_ROW_DIFFERENCE = 4
 SILENT_DB = -60.0
 TONE_SHARE = 0.5
 TONE_SPREAD_DB = 1.0
@@ -60,7 +63,13 @@ def find_stills(
         own_shot = still[0] in cuts_s and not mostly(game)
         if own_shot and heard == "silence":
             return "slate"
-        if always_still or mostly(replays) or not _cells_hold(cells):
+        waits_to_begin = still[0] in cuts_s and still[1] not in cuts_s and mostly(game)
+        if (
+            always_still
+            or waits_to_begin
+            or mostly(replays)
+            or not _is_frozen(look.between(*still), cells)
+        ):
             return None
         return "caption" if own_shot and heard == "life" else "freeze"
 
@@ -85,9 +94,9 @@ def _shot_by_shot(unmoved: list[Span], shot_edges_s: list[float]) -> list[Span]:
     return pieces
 
 
-def _cells_hold(thumbnails: NDArray[np.uint8]) -> bool:
-    if not len(thumbnails):
-        return True
+def _is_frozen(look: Track, thumbnails: NDArray[np.uint8]) -> bool:
+    if not len(thumbnails) or np.percentile(look.values[:, 2], 25) > IDENTICAL_CHANGE:
+        return False
     low, high = np.percentile(thumbnails, [20, 80], axis=0)
     return bool((high - low).max() <= STILL_CELL_RANGE)
 
@@ -97,7 +106,7 @@ def _shows_bars(thumbnails: NDArray[np.uint8]) -> bool:
     if not len(thumbnails):
         return False
     planes = np.median(thumbnails, axis=0).reshape(3, *THUMBNAIL)
-    upright = np.abs(planes[:, 0] - planes[:, 1]).max() <= 2 * STILL_CELL_RANGE
+    upright = np.abs(planes[:, 0] - planes[:, 1]).max() <= BARS_ROW_DIFFERENCE
     darkening = (np.diff(planes[0, 0, 1:-1]) < 0).all()
     return bool(upright and darkening and planes[1:, 0].std(1).min() > BARS_CHROMA_SPREAD)
 

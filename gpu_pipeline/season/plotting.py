@@ -132,10 +132,12 @@ def _draw_curve(panel: Axes, name: str, curves: Track) -> None:
     firsts = np.arange(0, len(values), -(-len(values) // MOST_CURVE_POINTS))
     sizes = np.diff(firsts, append=len(values))
     times_s = curves.times_s[firsts] + sizes * CURVE_STEP_S / 2
-    low, high = np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts)
+    low, high = np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts)
+    known = np.add.reduceat(~np.isnan(values), firsts)
+    means = np.add.reduceat(np.nan_to_num(values), firsts) / np.where(known, known, np.nan)
     colour = FEATURE_COLOURS[name]
     panel.fill_between(times_s, low, high, color=colour, alpha=0.25, linewidth=0)
-    panel.plot(times_s, np.add.reduceat(values, firsts) / sizes, color=colour, linewidth=1.1)
+    panel.plot(times_s, means, color=colour, linewidth=1.1)
     panel.yaxis.set_major_locator(MaxNLocator(3))
 
 
@@ -147,7 +149,7 @@ def _draw_scores(panel: Axes, plays: list[RankedPlay], shown: Span) -> None:
         return
     column_s = (shown[1] - shown[0]) / COLUMNS
     starts_s, ends_s = np.array([(play.start_s, play.end_s) for play in plays]).T
-    widths_s = np.maximum(ends_s - starts_s - 2 * column_s, 2 * column_s)
+    widths_s = np.maximum(ends_s - starts_s - 2 * column_s, 1.2 * column_s)
     floors = np.zeros(len(plays))
     for name in plays[0].bits:
         bits = [play.bits[name] for play in plays]

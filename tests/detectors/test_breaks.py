@@ -117,12 +117,21 @@ def test_a_freeze_is_a_break_even_on_the_main_view():
     assert cued(programme.plays(1).breaks()) == [("freeze", 12.75, 19)]
 
 
+def test_a_quiet_court_under_a_locked_off_camera_is_not_a_freeze():
+    programme = Programme().plays(1).shots(4, 4, "crowd").still(6, "crowd")
+    for step in range(-6 * RATE, 0, 2):  # one small figure sways
+        programme.cells[step] = programme.cells[step].copy()
+        programme.cells[step][0, 9, 9] += 40
+    programme.game.append((9, 19))
+    assert programme.plays(1).breaks() == []
+
+
 def test_a_brief_caption_over_commentary_is_not_a_break():
     assert Programme().plays(1).card(5, "crowd+commentary").plays(1).breaks() == []
 
 
 def test_commentary_under_still_pictures_is_a_game():
-    programme = Programme().card(10, "crowd+commentary").black(0).card(10, "crowd+cheer")
+    programme = Programme().card(10, "crowd+commentary").card(10, "crowd+cheer")
     assert programme.breaks(main_view=False) == []
 
 
