@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from benchmarks.broadcasts import clips_with_sound
 from benchmarks.data import cache_folder, data_folder
 from benchmarks.small_clips import RATE, clips_in, small_copy
 from gpu_pipeline.media.batches import SAMPLE_RATE_HZ
@@ -72,8 +73,8 @@ class _Director:
         folder = "other" if sport == "generic" else sport
         self.clips = [
             clip
-            for clip in clips_in(folder)
-            if _has_sound(clip) and not clip.stem.startswith(("montage", "stock", "cricket"))
+            for clip in clips_with_sound(folder)
+            if not clip.stem.startswith(("montage", "cricket"))
         ]
 
     def scenes(self) -> Iterator[Scene]:
@@ -177,11 +178,6 @@ def _decoded(
     with av.open(str(source), format=form) as container:
         frames = islice(container.decode(video=0), most)
         return np.stack([f.reformat(*size, "rgb24", threads=1).to_ndarray() for f in frames])
-
-
-def _has_sound(clip: Path) -> bool:
-    with av.open(str(clip)) as container:
-        return bool(container.streams.audio)
 
 
 @cache

@@ -1,9 +1,9 @@
-"""Look-ups in ordered, disjoint spans that stay quick in a five-hour game."""
+"""Shots, and look-ups in ordered, disjoint spans that stay quick in a five-hour game."""
 
 from bisect import bisect_left, bisect_right
 from operator import itemgetter
 
-from gpu_pipeline.core.spans import overlap_s
+from gpu_pipeline.core.spans import merge, overlap_s
 from gpu_pipeline.core.timeline import Event, Span
 
 
@@ -21,3 +21,9 @@ def shot_edges(events: list[Event], duration_s: float) -> list[float]:
     """The times of the cuts, in order, between the file's two ends."""
     cuts_s = {e.start_s for e in events if e.kind == "cut" and 0 < e.start_s < duration_s}
     return [0.0, *sorted(cuts_s), duration_s]
+
+
+def gradual_spans(events: list[Event]) -> list[Span]:
+    """The time that wipes and dissolves take up."""
+    gradual = (e.details for e in events if e.kind == "cut" and e.details.get("gradual"))
+    return merge((details["from_s"], details["to_s"]) for details in gradual)

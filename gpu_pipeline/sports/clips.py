@@ -7,7 +7,7 @@ import numpy as np
 from gpu_pipeline.core.spans import merge, spans_of, subtract
 from gpu_pipeline.core.timeline import Span
 from gpu_pipeline.detectors.loudness import loud_spans
-from gpu_pipeline.detectors.span_search import shot_edges, touching
+from gpu_pipeline.detectors.span_search import gradual_spans, shot_edges, touching
 from gpu_pipeline.sports.base import Evidence, Play
 
 LEAD_IN_S = 2.0
@@ -27,13 +27,8 @@ def action_of(play: Play) -> Span:
 class ClipCutter:
     def __init__(self, evidence: Evidence) -> None:
         events = evidence.events
-        cuts = [event for event in events if event.kind == "cut"]
         self._cuts_s = shot_edges(events, evidence.duration_s)
-        self._transitions = merge(
-            (cut.details["from_s"], cut.details["to_s"])
-            for cut in cuts
-            if cut.details.get("gradual")
-        )
+        self._transitions = gradual_spans(events)
         self._barred = spans_of(events, "replay", "break", "gap")
         self._words = merge(
             (start_s - WORD_MARGIN_S, end_s + WORD_MARGIN_S)

@@ -7,7 +7,7 @@ from gpu_pipeline.core.spans import inside, merge, spans_of
 from gpu_pipeline.core.timeline import Segment, Span, Track
 from gpu_pipeline.detectors.cuts import cut_density, motion_between_cuts
 from gpu_pipeline.detectors.loudness import decibels, live_energy, loud_spans, mean_between
-from gpu_pipeline.detectors.span_search import covered_s, touching
+from gpu_pipeline.detectors.span_search import covered_s, gradual_spans, touching
 from gpu_pipeline.sports.base import Evidence, Play
 from gpu_pipeline.sports.clips import ClipCutter, action_of
 
@@ -80,7 +80,7 @@ class _Signals:
         self.excited = spans_of(events, "excited_speech")
         self.energy = live_energy(evidence.tracks)
         self._loud = loud_spans(evidence.tracks)
-        self.motion = motion_between_cuts(evidence.tracks, self.cuts_s)
+        self.motion = motion_between_cuts(evidence.tracks, self.cuts_s, gradual_spans(events))
         self._in_replay = inside(self.replays, self.motion.times_s)
 
     def features(self, play: Play) -> dict[str, float | None]:

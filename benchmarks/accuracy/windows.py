@@ -1,0 +1,42 @@
+"""How a play's loudness is best summed up, on commentary clips spliced end to end."""
+
+from collections import defaultdict
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.figures import Figure
+from benchmarks.sounds import recordings, spliced
+from gpu_pipeline.core.timeline import Event, Track
+from gpu_pipeline.detectors.loudness import mean_between
+from gpu_pipeline.detectors.picture_meter import GeneralPictureMeter
+from gpu_pipeline.detectors.sound_meter import FRAME_S, GeneralSoundMeter
+from gpu_pipeline.ranking.hanjalic import kaiser_smooth
+from gpu_pipeline.sports.base import Evidence, Play
+from gpu_pipeline.sports.generic import Generic
+from gpu_pipeline.sports.measure import measure_plays
+
+
+def figures() -> list[Figure]:
+    results = defaultdict(list)
+    for group in sorted({clip.group for clip in recordings("commentary")}):
+        clips = [clip for clip in recordings("commentary") if clip.group == group]
+        clips = [clips[index] for index in np.random.default_rng(0).permutation(len(clips))]
+        samples, spans = spliced(clip.samples for clip in clips)
+        tracks = GeneralSoundMeter().tracks_of(samples) | GeneralPictureMeter().finish()
+        cuts = [Event("cut", start_s, start_s) for start_s, _ in spans[1:]]
+        evidence = Evidence(spans[-1][1], tracks, cuts)
+        segments = measure_plays(evidence, [Play(*span, span[1]) for span in spans])
+        energy = tracks["energy"]
+        smoothed = Track(energy.times_s, kaiser_smooth(energy.values, FRAME_S))
+        summaries = {
+            "loudest 3 s": [segment.features["audio_energy"] for segment in segments],
+            "mean": mean_between(energy, *np.transpose(spans)),
+            "mean after the 16.7 s Kaiser window": mean_between(smoothed, *np.transpose(spans)),
+        }
+        for name, values in summaries.items():
+            auc = roc_auc_score([clip.label == "highlight" for clip in clips], values)
+            results[f"loudness alone, AUC over three sports: {name}"].append(auc)
+        found = {(play.start_s, play.end_s) for play in Generic().find_plays(evidence)}
+        results["clips that are one generic segment"].append(np.mean([s in found for s in spans]))
+    return [Figure(name, float(np.mean(values)), "") for name, values in results.items()]
