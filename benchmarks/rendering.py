@@ -46,7 +46,7 @@ def our_command(archive: Path, output: Path, loudness: str) -> list[str]:
 def ffmpeg_command(source: Path, output: Path, loudness: str) -> list[str]:
     """It seeks to each clip, and sets loudness in one pass, which is its quickest way."""
     picture = "bwdif=send_frame,format=yuv420p" if source.suffix == ".mxf" else "null"
-    sound = "loudnorm=I=-14:TP=-1,aresample=48000" if loudness == "web" else "anull"
+    sound = "loudnorm=I=-14:TP=-1,aformat=r=48000:cl=stereo" if loudness == "web" else "anull"
     command, graph = ["ffmpeg", "-nostdin", "-y", "-v", "error"], ""
     for n, (start_s, end_s) in enumerate(SPANS):
         command += ["-ss", str(start_s), "-to", str(end_s), "-i", str(source)]

@@ -76,9 +76,10 @@ def _fill(
             if total_s >= least_s or len(too_long) == MOST_PASSED_OVER:
                 break
     if too_long and not chosen:
+        needed_s = math.ceil(10 * (min(map(seconds_of, too_long)) + HEADROOM_S)) / 10
         raise NothingFitsError(
             f"No whole play fits in {length_s:g} s: the shortest of the best needs "
-            f"{math.ceil(10 * (min(map(seconds_of, too_long)) + HEADROOM_S)) / 10} s. Ask for a greater --length."
+            f"{needed_s} s. Ask for a greater --length."
         )
     if total_s >= least_s or not (too_long or capped):
         return chosen
