@@ -75,18 +75,22 @@ def simulate_season(
             features[name] = 5 * np.maximum(quality - 0.3, 0)
         else:
             features[name] = np.exp(quality / 2)
-    records = [
+    records = records_of(["home" if n < games // 2 else "away" for n in range(games)], sport)
+    return SimulatedSeason(table_of(records, game_index, features), qualities)
+
+
+def records_of(teams: list[str], sport: str = "generic") -> list[GameRecord]:
+    return [
         GameRecord(
-            game=f"game-{index:04}",
-            source=f"game-{index:04}.mp4",
-            fingerprint=random.bytes(16).hex(),
+            game=f"{sport}-{index:04}",
+            source=f"/{sport}-{index:04}.mp4",
+            fingerprint=f"{sport[:4]}{index:08}",
             status="done",
             sport=sport,
-            teams="home" if index < games // 2 else "away",
+            teams=name,
         )
-        for index in range(games)
+        for index, name in enumerate(teams)
     ]
-    return SimulatedSeason(table_of(records, game_index, features), qualities)
 
 
 def table_of(

@@ -48,7 +48,7 @@ def rank(
 
 def print_plays(plays: Iterable[RankedPlay], form: Format) -> None:
     if form != "table":
-        print_rows([vars(play) for play in plays], form, COLUMNS)
+        print_rows(map(vars, plays), form, COLUMNS)
         return
     rows = [_table_row(play) for play in plays]
     titled = ["title"] if any(row["title"] for row in rows) else []

@@ -41,11 +41,10 @@ def train(
     elif (swings or sounds) and out and not archive:
         from gpu_pipeline.season.tennis_training import train_sounds, train_swings
 
-        if swings:
-            train_swings(swings, out)
-        if sounds:
-            train_sounds(sounds, out)
-        say(f"Wrote the models and their cards. Use them with `highlights run --models {out}`.")
+        for labels, fit in ((swings, train_swings), (sounds, train_sounds)):
+            if labels:
+                say(f"Models written: {', '.join(fit(labels, out))}.")
+        say(f"Use them with `highlights run --models {out}`.")
     else:
         raise UsageError(TRAIN_USAGE)
 

@@ -20,7 +20,9 @@ TENNIS_GROUPS = ("trajectory", "audio", "action")
 KERNEL_CENTRES = 24
 KERNEL_GAMMA = 0.5  # for one feature; shared out among several
 SVR_EPSILON = 0.05
-SVR_C = 0.3
+SVR_C = 0.1
+SHRINKAGE = 1.5
+LEAST_TRUST = 0.1
 FOLDS = 5
 ROWS_AT_ONCE = 8192  # so that the kernel matrix stays in the cache
 
@@ -72,11 +74,9 @@ def fit_sub_models(fit: SportFit, scores: Values) -> Model:
         regression = LinearSVR(
             C=SVR_C, epsilon=SVR_EPSILON, loss="squared_epsilon_insensitive", dual=False
         ).fit(basis - typical, scores - scores.mean())
-        model[f"{group}_centres"] = centres
-        model[f"{group}_weights"] = regression.coef_
-        model[f"{group}_offset"] = (
-            scores.mean() + regression.intercept_ - typical @ regression.coef_
-        )
+        weights = regression.coef_ * _trust((basis - typical) @ regression.coef_, scores, members)
+        model[f"{group}_centres"], model[f"{group}_weights"] = centres, weights
+        model[f"{group}_offset"] = scores.mean() + regression.intercept_ - typical @ weights
     return model
 
 
@@ -99,6 +99,12 @@ def predict(fit: SportFit, model: Model) -> Values:
             confidences[index, some] = _basis(inputs[some], model[f"{group}_centres"]) @ weights
         confidences[index] += model[f"{group}_offset"]
     return confidences
+
+
+def _trust(fitted: Values, scores: Values, members: list[int]) -> float:
+    """James-Stein shrinkage, or a group that the viewers ignore would add its noise to the sum."""
+    by_chance = (len(members) + 1) / len(scores) * (scores - fitted).var()
+    return max(LEAST_TRUST, 1 - SHRINKAGE * by_chance / (fitted.var() or 1.0))
 
 
 def _inputs(fit: SportFit, members: list[int]) -> NDArray[np.float32]:

@@ -63,7 +63,8 @@ class Desk:
         if "game" in choices and not self.season.finder.has_game(choices["game"]):
             raise UsageError(f"No game is named {choices['game']!r}. Pick one from the list.")
         given: Json = {field.name: choices.get(field.name) for field in fields(Query)}
-        return Query(**given | {"user": self.user(choices)})
+        given["user"] = self.user(choices)
+        return Query(**given)
 
     def listing(self, choices: Choices, count: int) -> Json:
         season, count = self.season, min(max(count, 1), MOST_LISTED)

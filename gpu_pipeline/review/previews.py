@@ -42,7 +42,7 @@ def stream_preview(archive: Path, play: RankedPlay) -> Iterator[bytes]:
     fitter, pipe = pictures.Fitter(source.info, canvas), _Pipe()
     with (
         SpanReader(source.info, source.keyframes) as reader,
-        av.open(pipe, "w", format="mp4", options=FRAGMENTED) as container,  # type: ignore[call-overload]
+        av.open(pipe, "w", format="mp4", options=FRAGMENTED) as container,
     ):
         encoder = _Encoder(container, canvas, _sound_of(reader, clip))
         whole = pictures.deinterlaced(pictures_of(reader, clip), source.info, canvas.rate)
@@ -57,9 +57,9 @@ def stream_preview(archive: Path, play: RankedPlay) -> Iterator[bytes]:
 
 def _sound_of(reader: SpanReader, clip: Clip) -> Samples:
     mixdown = Mixdown(float(clip.first_frame / clip.rate), round(clip.duration_s * SAMPLE_RATE_HZ))
-    for time_s, frame, track in reader.frames(clip.start_s, clip.end_s):
-        if isinstance(frame, av.AudioFrame):
-            mixdown.add(time_s, frame, track)
+    for time_s, frame, track in reader.sound(clip.start_s, clip.end_s):
+        assert isinstance(frame, av.AudioFrame)
+        mixdown.add(time_s, frame, track)
     return mixdown.finish()
 
 

@@ -83,8 +83,10 @@ def _voting(desk: Desk) -> Blueprint:
         user, verdict, stars = desk.user(request.args), _sent("verdict", str), _sent("stars", int)
         if stars is not None:
             cast_votes(desk.season, user, scores={play_id: stars})
-        elif verdict in ("keep", "reject"):
-            cast_votes(desk.season, user, **{verdict: [play_id]})
+        elif verdict == "keep":
+            cast_votes(desk.season, user, keep=[play_id])
+        elif verdict == "reject":
+            cast_votes(desk.season, user, reject=[play_id])
         else:
             raise UsageError("A vote is a verdict (keep or reject) or a number of stars.")
         return {}

@@ -7,12 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gpu_pipeline.core.errors import UsageError
 from gpu_pipeline.core.features import FEATURES
-from gpu_pipeline.core.files import atomic_path
 from gpu_pipeline.season.evaluation import Evaluation
+from gpu_pipeline.season.figure_files import save_figure
 
-FORMATS = (".png", ".svg", ".pdf")
 COLOURS = {"excitability": "#d55e00", "hanjalic": "#0072b2", "sum": "#009e73", "learned": "#8a4fb5"}
 CURVES = {
     "true_positive_rate": "True positive rate",
@@ -24,9 +22,6 @@ POINTS_A_CURVE = 40
 
 
 def plot_evaluation(evaluation: Evaluation, output: str | Path) -> None:
-    output = Path(output)
-    if output.suffix.lower() not in FORMATS:
-        raise UsageError(f"{output}: the plot's name must end in {', '.join(FORMATS)}.")
     figure = Figure(figsize=(13, 7), layout="constrained")
     figure.suptitle(f"Agreement with viewers on {len(evaluation.truth)} plays")
     names = list(CURVES)
@@ -46,9 +41,7 @@ def plot_evaluation(evaluation: Evaluation, output: str | Path) -> None:
     panels[names[0]].legend(frameon=False)
     for panel in panels.values():
         panel.spines[["top", "right"]].set_visible(False)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_path(output) as path:
-        figure.savefig(path, dpi=110)
+    save_figure(figure, output)
 
 
 def _draw_correlations(panel: Axes, evaluation: Evaluation) -> None:

@@ -6,10 +6,13 @@ from gpu_pipeline.archive.votes import BEST_SCORE, FeedbackSettings, Vote
 from gpu_pipeline.ranking.matching import SegmentFinder
 from gpu_pipeline.ranking.paper_feedback import Round
 
+# A play that a user wavers over is a borderline example, whichever vote stands.
+EARLIER_SHARE = 0.4
+
 
 @dataclass
 class Opinions:
-    """By row of the segment table. A later vote on a play replaces an earlier one."""
+    """By row of the segment table. A play's latest verdict and latest score stand."""
 
     settings: FeedbackSettings = field(default_factory=FeedbackSettings)
     verdicts: dict[int, str] = field(default_factory=dict)  # "keep" or "reject"
@@ -47,7 +50,9 @@ def match_votes(
                 covered = rows if vote.verdict == "reject" else rows[:1]
                 opinions.verdicts |= dict.fromkeys(covered, vote.verdict)
                 liking[rows[0]] = float(vote.verdict == "keep")
-        opinions.liking |= liking
+        for row, amount in liking.items():
+            earlier = opinions.liking.get(row, amount)
+            opinions.liking[row] = amount + EARLIER_SHARE * (earlier - amount)
         if liking:
             satisfied = [row for row, amount in liking.items() if amount > 0.5]
             opinions.rounds.append(Round(satisfied, max(settings.shown, len(liking))))
