@@ -11,11 +11,10 @@ from gpu_pipeline.cli import main
 
 
 def is_submitted_to_a_cluster() -> bool:
-    """`ray job submit` sets the variable, and `ray up` leaves the file on a head node."""
-    return (
-        "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
-        or (Path.home() / "ray_bootstrap_config.yaml").exists()
-    )
+    """`ray job submit` sets the variable, and `ray up` leaves its cluster file on the head node."""
+    cluster_file = Path.home() / "ray_bootstrap_config.yaml"
+    is_head_node = cluster_file.exists() and "cluster_name" in cluster_file.read_text()
+    return is_head_node or "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
 
 
 if __name__ == "__main__":

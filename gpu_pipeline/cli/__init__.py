@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from gpu_pipeline.cli import delivery, inspect, listings, plot, ranking, review, run, train
+from gpu_pipeline.cli import delivery, demo, inspect, listings, plot, ranking, review, run, train
 from gpu_pipeline.cli.output import say
 from gpu_pipeline.core.errors import HighlightsError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (inspect, run, listings, plot, ranking, delivery, review, train):
+for commands in (demo, inspect, run, listings, plot, ranking, delivery, review, train):
     commands.register(app)
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
+from gpu_pipeline.core.cores import usable_cores
 from gpu_pipeline.core.errors import UsageError
 from gpu_pipeline.core.games import GameResult
 from gpu_pipeline.season.crew import Crew
-from gpu_pipeline.season.hardware import usable_cores
 from gpu_pipeline.season.in_process import analyse_here
 from gpu_pipeline.season.jobs import Analyst, Job
 from gpu_pipeline.season.ray_session import ray_session

@@ -1,10 +1,7 @@
 """How many workers a machine gets, and each one's share of its cores and GPUs."""
 
 import math
-import os
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from gpu_pipeline.core.games import DeviceChoice
 
@@ -53,12 +50,3 @@ def plan_slots(machine: Machine, games: int, device: DeviceChoice) -> list[Slot]
     share = 10_000 // math.ceil(on_gpu / gpus) / 10_000 if on_gpu else 0.0
     cores, spare = divmod(machine.cores, count)
     return [Slot(cores + (at < spare), share if at < on_gpu else 0.0) for at in range(count)]
-
-
-def usable_cores() -> int:
-    """The cores that affinity (taskset, Slurm) and a container's quota leave to this process."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with suppress(OSError, ValueError):
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return max(1, min(cores or 1, int(quota) // int(period)))
-    return cores or 1
