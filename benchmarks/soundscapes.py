@@ -99,10 +99,11 @@ def thuds(length: int, random: Random) -> Samples:
 def stroke(random: Random) -> Samples:
     """A racket on a ball: a click, and the short ring of the strings. It starts at the impact."""
     length = 4000
-    phases = 2 * np.pi * random.uniform(400, 1400) * np.arange(length) / SAMPLE_RATE_HZ
+    phases = 2 * np.pi * 350 * 2 ** random.uniform(0, 2.4) * np.arange(length) / SAMPLE_RATE_HZ
     ring = np.sin(phases) * np.exp(-np.arange(length) / random.uniform(60, 300))
-    click = signal.lfilter([1], [1, -random.uniform(0, 0.9)], _burst(length, random, 100))
-    return (ring * random.uniform(0, 6) + click).astype(np.float32)
+    click = _burst(length, random, random.uniform(30, 250))
+    click = signal.lfilter([1], [1, -random.uniform(-0.5, 0.9)], click)
+    return coloured((ring * random.uniform(0, 2) ** 2 + click).astype(np.float32), random, 8)
 
 
 def _strikes(length: int, random: Random, period_s: float) -> Samples:

@@ -33,9 +33,11 @@ def figures() -> list[Figure]:
 
     clips = recordings("esc50")
     clapping = [clip.label == "clapping" for clip in clips]
-    heard = [is_applause(clip.samples) for clip in clips]
     machine = fit_machine("applause", map(plain_applause, keyword_sounds.applause_and_others()))
     published = [plain_verdicts(clip.samples, machine).mean() >= APPLAUSE_SHARE for clip in clips]
+    crowds = [one for one in recordings("crowd") if one.label in ("applause", "cheering")]
+    ovations = [applause_share(one.samples) >= APPLAUSE_SHARE for one in crowds if not one.may_fit]
+    talk = [applause_share(clip.samples) for clip in recordings("ten-vad")]
     return [
         Figure(
             "hits on tennis-broadcast, each match held out, F1",
@@ -51,19 +53,25 @@ def figures() -> list[Figure]:
         Figure("hits a minute in commentary of other sports", false_hits / minutes, ""),
         Figure(
             "applause against the rest on esc50, F1",
-            f1_score(clapping, heard),
+            applause_f1(),
             "0.90",
             f"as published {f1_score(clapping, published):.3f}",
         ),
-        # The other half guided the synthetic applause.
-        Figure("the same, every second clip only", f1_score(clapping[1::2], heard[1::2]), "0.90"),
+        Figure("other unseen applause and cheers, recordings found", np.mean(ovations), ""),
+        Figure("speech on ten-vad, share taken for applause", np.mean(talk), ""),
     ]
 
 
-def is_applause(samples: Samples) -> bool:
+def applause_f1() -> float:
+    clips = recordings("esc50")
+    heard = [applause_share(clip.samples) >= APPLAUSE_SHARE for clip in clips]
+    return f1_score([clip.label == "clapping" for clip in clips], heard)
+
+
+def applause_share(samples: Samples) -> float:
     applause = spans_of(find_keywords(KeywordMeter().tracks_of(samples)), "applause")
     duration_s = len(samples) / SAMPLE_RATE_HZ
-    return overlap_s(applause, 0, duration_s) >= APPLAUSE_SHARE * duration_s
+    return overlap_s(applause, 0, duration_s) / duration_s
 
 
 def hit_times(samples: Samples, models: str | None = None) -> NDArray[np.float64]:
@@ -74,7 +82,9 @@ def hit_times(samples: Samples, models: str | None = None) -> NDArray[np.float64
 def held_out_hits() -> list[NDArray[np.float64]]:
     """The hits in each rally, by a machine fitted without that match."""
     others = [examples_in(*one)["hit"] for one in keyword_sounds.hits_and_others()]
-    real = {rally: [examples_in(*v)["hit"] for v in rally_variants(rally)] for rally in rallies()}
+    real = {
+        rally: [examples_in(*v)["hit"] for v in rally_variants(rally, "hit")] for rally in rallies()
+    }
     found_s = []
     with tempfile.TemporaryDirectory() as folder:
         for held in rallies():
@@ -98,7 +108,7 @@ def hit_f1(found: list[NDArray[np.float64]], *, excuse_uncertain: bool = True) -
 
 
 def published_hits() -> list[NDArray[np.float64]]:
-    real = {rally: [plain_hits(one) for one in rally_variants(rally)] for rally in rallies()}
+    real = {rally: [plain_hits(one) for one in rally_variants(rally, "hit")] for rally in rallies()}
     found_s = []
     for held in rallies():
         rest = (one for rally in real if rally.group != held.group for one in real[rally])

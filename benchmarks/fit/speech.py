@@ -46,8 +46,8 @@ def fit() -> None:
     cues, spoken = examples(unknown, 200, random)
     accuracy = ((speech_log_odds(cues.float(), network) > 0) == spoken).float().mean()
     card = {
-        "data": "emodb speech, distorted and mixed with crowds, music, esc10, ball hits and "
-        "synthetic sound",
+        "data": "emodb speech, distorted and mixed with crowds, music, esc10, ball hits, "
+        "tennis-broadcast (model-labelled) and synthetic sound",
         "credit": credits("emodb", "crowd", "esc10", "ball-hits"),
         "held_out": f"frame accuracy {accuracy:.3f} on mixes of two speakers left out of fitting",
         "command": "python -m benchmarks.fit speech",

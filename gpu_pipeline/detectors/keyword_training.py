@@ -22,8 +22,7 @@ from gpu_pipeline.kernels.svm import Weights
 LABEL_TOLERANCE_S = 0.1
 FEWEST_PER_CLASS = 3
 MOST_PER_CLASS = 5000  # fitting time grows with the square of this
-COST = {"hit": 1.0, "applause": 1.0}
-SHARPNESS = {"hit": 0.5, "applause": 0.5}
+SHARPNESS = 0.5
 
 
 class Examples(NamedTuple):
@@ -95,7 +94,7 @@ def fit_machine(name: str, parts: Iterable[Examples]) -> Model:
     random = np.random.default_rng(0)
     rows = np.concatenate([random.permutation(rows)[:MOST_PER_CLASS] for rows in classes])
     features = np.concatenate([part.features for part in filled])
-    return fit_svm(features[rows], positive[rows], cost=COST[name], sharpness=SHARPNESS[name])
+    return fit_svm(features[rows], positive[rows], sharpness=SHARPNESS)
 
 
 class _FeatureMeter(BlockMeter):

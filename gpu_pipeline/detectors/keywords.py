@@ -22,6 +22,8 @@ FRAME_S = keyword_features.HOP / SAMPLE_RATE_HZ
 MACHINES = ("hit", "applause")
 
 LEAST_RISE_DB = 4.0
+# Fitting weighs hits and other onsets equally, but in a broadcast the others are far commoner.
+LEAST_HIT_MARGIN = 0.3
 HIT_S = 0.05
 # A bounce or an echo comes sooner than this after a stroke. Even a volley comes later.
 LEAST_HIT_SPACING_S = 0.4
@@ -103,4 +105,4 @@ def _hit_times(cells: Track) -> NDArray[np.float64]:
     nearby = sliding_window_view(np.pad(margins, reach), 2 * reach + 1)
     best = nearby.argmax(1) == reach
     after_s = cells.values[:, Keyword.IMPACT_AFTER_S]
-    return (cells.times_s + after_s)[best & (margins > 0)].round(3)
+    return (cells.times_s + after_s)[best & (margins > LEAST_HIT_MARGIN)].round(3)
