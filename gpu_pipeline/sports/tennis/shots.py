@@ -1,27 +1,25 @@
 """In-play shots: one colour fills the middle of the picture, and the court's lines confirm it."""
 
 from collections.abc import Callable
-from enum import IntEnum
 from itertools import pairwise
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from gpu_pipeline.core.spans import merge, runs, spans_of, subtract
 from gpu_pipeline.core.timeline import Event, Span, Track, Tracks
-from gpu_pipeline.detectors.meters import Pacer, Recorder, take
 from gpu_pipeline.detectors.span_search import covered_s, shot_edges, touching
-from gpu_pipeline.kernels.dominant_colour import SAME_COLOUR, colour_distance, dominant_colour
-from gpu_pipeline.media.batches import FrameBatch
+from gpu_pipeline.kernels.dominant_colour import SAME_COLOUR, colour_distance
 from gpu_pipeline.sports.base import Evidence
-from gpu_pipeline.sports.tennis.court import COURT_LIKE_SUPPORT, CourtFitter
+from gpu_pipeline.sports.tennis.court import COURT_LIKE_SUPPORT
+from gpu_pipeline.sports.tennis.glances import Glance, Probe
 from gpu_pipeline.sports.tennis.series import known
 
-COLOUR_INTERVAL_S = 0.5
 FLAT_SHARE = 0.35  # of the middle: a court half in shade still has this much of one colour
 BARE_SHARE = 0.5
+COURT_SHARE = 0.75
+HINTED_LINE = 0.34
 SHORTEST_SHOT_S = 1.0
 LIVE_REMAINDER_S = 4.0  # less of a mostly replayed shot than this is part of the replay
 PROBE_INTERVAL_S = 5.0
@@ -31,47 +29,6 @@ SHORT_GAP_S = 2.0
 UNMOVED = {"court": 0.004, "player": 0.8}  # picture fractions and metres
 
 
-class Probe(IntEnum):
-    """The columns of the track "court_probes". The dominant colour comes first."""
-
-    SHARE = 3
-    SUPPORT = 4
-    LINED = 5
-
-
-class ColourMeter:
-    """Gives "dominant_colour" [N, 4]: Y, Cb, Cr and its share of the middle of the picture."""
-
-    def __init__(self) -> None:
-        self._pacer = Pacer(COLOUR_INTERVAL_S)
-        self._recorder = Recorder()
-
-    def add(self, batch: FrameBatch) -> None:
-        rows = self._pacer.pick(batch.times_s)
-        if len(rows):
-            colours = dominant_colour(take(_middle_pixels(batch), rows))
-            self._recorder.add(batch.times_s[rows], colours.half())
-
-    def finish(self) -> Tracks:
-        return {"dominant_colour": self._recorder.track()}
-
-
-def _middle_pixels(batch: FrameBatch) -> Tensor:
-    """About 200 pixels [N, P, 3] from where the main camera always shows the court."""
-    height, width = batch.chroma.shape[2:]
-    rows = slice(int(0.35 * height), int(0.75 * height), max(1, height // 30))
-    columns = slice(int(0.3 * width), int(0.7 * width), max(1, width // 40))
-    planes = (batch.luma[:, None, ::2, ::2], batch.chroma)
-    return torch.cat([plane[..., rows, columns] for plane in planes], 1).flatten(2).mT
-
-
-def measure_probes(batch: FrameBatch, fitter: CourtFitter) -> NDArray[np.float32]:
-    """Rows of "court_probes" for pictures of COURT_SIZE."""
-    fits, lined = fitter.find(batch.luma)
-    columns = (dominant_colour(_middle_pixels(batch)), fits.support[:, None], lined[:, None])
-    return torch.cat(columns, 1).cpu().numpy()
-
-
 def long_gaps(events: list[Event]) -> list[Span]:
     """After these, the picture may show another point."""
     return [gap for gap in spans_of(events, "gap") if gap[1] - gap[0] > SHORT_GAP_S]
@@ -79,7 +36,7 @@ def long_gaps(events: list[Event]) -> list[Span]:
 
 def flat_shots(evidence: Evidence) -> list[Span]:
     """Live shots, or parts of them, with a dominant colour. Only these can be in play."""
-    colours = evidence.tracks["dominant_colour"]
+    colours = evidence.tracks["court_glance"]
     replays, gaps = spans_of(evidence.events, "replay"), long_gaps(evidence.events)
     found = []
     for shot in pairwise(shot_edges(evidence.events, evidence.duration_s)):
@@ -88,7 +45,7 @@ def flat_shots(evidence: Evidence) -> list[Span]:
         for part in subtract([shot], touching(replays, *shot) + touching(gaps, *shot)):
             within = colours.between(*part)
             if within:
-                flat = _spans_where(within.values[:, Probe.SHARE] >= FLAT_SHARE, within, part)
+                flat = _spans_where(within.values[:, Glance.SHARE] >= FLAT_SHARE, within, part)
                 found += [span for span in flat if span[1] - span[0] >= shortest_s]
     return found
 
@@ -96,36 +53,42 @@ def flat_shots(evidence: Evidence) -> list[Span]:
 def probe_shots(evidence: Evidence, look: Callable[[float], NDArray[np.float32]]) -> Track:
     """Search single pictures for the court. `look` gives the rows of the pictures at a time.
 
-    Keyframes cost least to decode, so they go first, and they teach the match's court colours.
-    A shot that they leave in doubt then gets a look of its own.
+    Shots with a hint of sidelines go first, at keyframes if they have any, because those cost
+    least to decode. They teach the match's court colours, which earn other shots a look.
     """
     rows: dict[float, NDArray[np.float32]] = {}
 
-    def probe(times_s: list[float]) -> None:
-        rows.update((time_s, row) for time_s in times_s for row in look(time_s)[:1])
+    def probe(time_s: float) -> None:
+        rows.update((time_s, row) for row in look(time_s)[:1])
 
     def so_far() -> Track:
         values = np.array([rows[time_s] for time_s in sorted(rows)], np.float32)
         return Track(np.array(sorted(rows)), values.reshape(-1, Probe.LINED + 1))
 
-    shots = flat_shots(evidence)
-    keyframes = evidence.tracks.get("keyframes", Track(np.empty(0), np.empty(0)))
+    shots, glances = flat_shots(evidence), evidence.tracks["court_glance"]
     for start_s, end_s in shots:
-        times_s = keyframes.between(start_s, end_s).times_s
-        probe(times_s[Pacer(PROBE_INTERVAL_S).pick(times_s - start_s)].tolist())
+        parts = max(1, round((end_s - start_s) / PROBE_INTERVAL_S))
+        for part in pairwise(np.linspace(start_s, end_s, parts + 1).tolist()):
+            if _hints_at_lines(glances.between(*part)):
+                keyframes_s = evidence.tracks["keyframes"].between(part[0] - 1e-3, part[1]).times_s
+                probe(
+                    max(part[0], float(keyframes_s[0])) if len(keyframes_s) else part[0] + SETTLED_S
+                )
     first = so_far()
     palette = court_colours(first)
     for start_s, end_s in shots:
-        tried = first.between(start_s, end_s)
-        colours = evidence.tracks["dominant_colour"].between(start_s, end_s).values
-        if (tried.values[:, Probe.SUPPORT] >= COURT_LIKE_SUPPORT).any():
+        tried, seen = first.between(start_s, end_s), glances.between(start_s, end_s)
+        if (tried.values[:, Probe.SUPPORT] >= COURT_LIKE_SUPPORT).any() or not seen:
             continue
-        if tried and len(palette) and not _is_among(colours, palette).any():
-            continue
-        settled_s = tried.times_s[tried.times_s >= start_s + SETTLED_S]
-        wanted_s = np.arange(start_s + SETTLED_S, end_s, PROBE_INTERVAL_S).tolist()
-        probe([t for t in wanted_s if not (np.abs(settled_s - t) < PROBE_INTERVAL_S).any()])
+        bare = _is_among(seen.values, palette) & (seen.values[:, Glance.SHARE] >= COURT_SHARE)
+        unsettled = tried and tried.times_s[-1] < start_s + SETTLED_S
+        if unsettled or (not tried and bare.mean() > 0.5):
+            probe(min(start_s + 3 * SETTLED_S, (start_s + end_s) / 2))
     return so_far()
+
+
+def _hints_at_lines(glances: Track) -> bool:
+    return bool(glances) and np.percentile(glances.values[:, Glance.SIDELINES], 60) >= HINTED_LINE
 
 
 def court_colours(probes: Track) -> NDArray[np.float32]:
@@ -137,12 +100,18 @@ def court_colours(probes: Track) -> NDArray[np.float32]:
 
 def spans_to_follow(evidence: Evidence, probes: Track) -> list[Span]:
     """All of each shot that shows the court, up to the probes that do not."""
-    spans = []
+    spans, reach_s = [], 2 * PROBE_INTERVAL_S
     for start_s, end_s in flat_shots(evidence):
         tried = probes.between(start_s, end_s)
         edges_s = [start_s, *tried.times_s.tolist(), end_s]
         found = np.flatnonzero(tried.values[:, Probe.SUPPORT] >= COURT_LIKE_SUPPORT)
-        around = merge(((edges_s[at], edges_s[at + 2]) for at in found), within_s=2 * BRIDGED_S)
+        around = merge(
+            (
+                max(edges_s[at], edges_s[at + 1] - reach_s),
+                min(edges_s[at + 2], edges_s[at + 1] + reach_s),
+            )
+            for at in found
+        )
         spans += [_reaching(span, (start_s, end_s), BRIDGED_S) for span in around]
     return spans
 

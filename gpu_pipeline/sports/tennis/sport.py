@@ -19,6 +19,7 @@ from gpu_pipeline.sports.base import Evidence, Play, Sport
 from gpu_pipeline.sports.generic import Generic
 from gpu_pipeline.sports.tennis import shots
 from gpu_pipeline.sports.tennis.court import COURT_LIKE_SUPPORT, COURT_SIZE, CourtFitter
+from gpu_pipeline.sports.tennis.glances import GlanceMeter, measure_probes
 from gpu_pipeline.sports.tennis.points import find_points
 from gpu_pipeline.sports.tennis.rally import FLOW_INTERVAL_S, follow_rally, join_tracks
 from gpu_pipeline.sports.tennis.swings import MACHINES, Sounds, find_swings
@@ -39,7 +40,7 @@ class Tennis(Sport):
         return float((torch.cat(support) >= COURT_LIKE_SUPPORT).float().mean())
 
     def picture_meters(self) -> list[PictureMeter]:
-        return [shots.ColourMeter()]
+        return [GlanceMeter()]
 
     def sound_meters(self) -> list[SoundMeter]:
         return [KeywordMeter(self.models)]
@@ -51,7 +52,7 @@ class Tennis(Sport):
             # Two frames' time always holds a picture, whatever the rounding of the timestamps.
             end_s = time_s + 2 / float(viewer.info.rate)
             for batch in viewer.pictures(time_s, end_s, COURT_SIZE, interval_s=1.0):
-                return shots.measure_probes(batch, fitter_on(batch.luma.device))
+                return measure_probes(batch, fitter_on(batch.luma.device))
             return np.empty(0, np.float32)
 
         probes = shots.probe_shots(evidence, look)

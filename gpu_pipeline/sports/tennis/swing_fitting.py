@@ -39,7 +39,10 @@ def examples_in(flow: Track, strokes: Sequence[Stroke]) -> Examples:
 
     Each moment counts at each tempo, as seen and mirrored, where a left swing is a right one.
     """
-    parts = [_examples_at(*motion_features(flow, tempo), strokes) for tempo in TEMPOS]
+    parts = [
+        _joined([_examples_at(*block, strokes) for block in motion_features(flow, tempo)])
+        for tempo in TEMPOS
+    ]
     return _joined(parts)._replace(strokes=parts[0].strokes)
 
 

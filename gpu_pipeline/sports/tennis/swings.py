@@ -1,5 +1,6 @@
 """The near player's swings, from the flow histograms and the sound of the ball."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ from gpu_pipeline.sports.tennis.series import resample, smooth
 
 MACHINES = ("swing", "overhead")
 STEP_S = 0.1
+BLOCK_STEPS = 1000
 CONTEXT_S = (-0.6, -0.35, -0.15, 0.0, 0.15, 0.35, 0.6)  # backswing, contact and follow-through
 HALF_CLIP_S = 0.2
 LEAST_MARGIN = -0.3  # an unseen player's swing scores lower than those that were fitted
@@ -44,18 +46,23 @@ class Sounds:
         return cls(*(spans_of(events, kind) for kind in ("hit", "silence", "applause")))
 
 
-def motion_features(flow: Track, tempo: float = 1.0) -> tuple[NDArray[np.float64], Tensor]:
+def motion_features(
+    flow: Track, tempo: float = 1.0
+) -> Iterator[tuple[NDArray[np.float64], Tensor]]:
     """Times [T] through one shot, and the motion about each [2, T, D]: as seen, and mirrored.
 
-    A `tempo` above 1 makes the player seem quicker. Times near a hole in the track are left out.
+    They come in blocks, because a fixed camera's shot lasts for hours. A `tempo` above 1 makes
+    the player seem quicker. Times near a hole in the track are left out.
     """
     first_s, last_s = flow.times_s[[0, -1]]
-    times_s = np.arange(first_s, last_s + STEP_S / 2, STEP_S)
-    around_s = (times_s[:, None] + tempo * np.array(CONTEXT_S)).clip(first_s, last_s)
-    around = resample(smooth(flow, 0.07), around_s.ravel()).reshape(*around_s.shape, -1)
-    seen = np.isfinite(around).all((1, 2))
-    features = torch.from_numpy(around[seen]).float()
-    return times_s[seen], torch.stack((features, mirrored(features))).flatten(2)
+    steps_s = np.arange(first_s, last_s + STEP_S / 2, STEP_S)
+    for times_s in np.split(steps_s, range(BLOCK_STEPS, len(steps_s), BLOCK_STEPS)):
+        around_s = (times_s[:, None] + tempo * np.array(CONTEXT_S)).clip(first_s, last_s)
+        nearby = smooth(flow.between(around_s.min() - 2, around_s.max() + 2), 0.07)
+        around = resample(nearby, around_s.ravel()).reshape(*around_s.shape, -1)
+        seen = np.isfinite(around).all((1, 2))
+        features = torch.from_numpy(around[seen]).float()
+        yield times_s[seen], torch.stack((features, mirrored(features))).flatten(2)
 
 
 def find_swings(flow: Track, sounds: Sounds, machines: dict[str, Model]) -> list[Event]:
@@ -65,11 +72,13 @@ def find_swings(flow: Track, sounds: Sounds, machines: dict[str, Model]) -> list
     """
     if not flow:
         return []
-    times_s, features = motion_features(flow)
-    swing, overhead = (
-        np.stack([svm_scores(view, upload(machines[name], "cpu")).numpy() for view in features])
-        for name in MACHINES
-    )
+    weights = [upload(machines[name], "cpu") for name in MACHINES]
+    blocks = [
+        (times_s, [[svm_scores(view, svm).numpy() for view in features] for svm in weights])
+        for times_s, features in motion_features(flow)
+    ]
+    times_s = np.concatenate([times_s for times_s, _ in blocks])
+    swing, overhead = np.concatenate([scores for _, scores in blocks], -1)
     margins = smooth(Track(times_s, np.stack((swing.max(0), overhead.max(0)), 1)), 0.08)
     swinging, serving = margins.values.T.copy()
     for peak in _peaks(times_s, serving):
