@@ -20,7 +20,8 @@ SCORE_BOX_SHOWN, SCORE_BOX_GONE = -1.5, 0.3
 LONG_ABSENCE = 0.3
 AFTER_BLACK = 0.7
 STILL_BREAK = 1.0
-MAIN_VIEW = -10.0
+MAIN_VIEW = -3.0
+MOST_IN_MAIN_VIEW = -0.5  # so a glimpse of it can be inside a trailer, but never at a break's edge
 # Cutting counts 1 for each halving of a shot's length below this, within limits.
 EVEN_SHOT_S = 2.3
 QUICKEST_CUTTING = 1.8
@@ -83,7 +84,8 @@ def _evidence(tracks: Tracks, edges_s: Values, game: list[Span], stills: list[Sp
         + LONG_ABSENCE * inside(absences, middles_s)
         + AFTER_BLACK * inside(after_black, middles_s)
     )
-    evidence[inside(game, middles_s)] = MAIN_VIEW
+    in_view = inside(game, middles_s)
+    evidence[in_view] = np.minimum(evidence[in_view] + MAIN_VIEW, MOST_IN_MAIN_VIEW)
     evidence[inside(stills, middles_s)] = STILL_BREAK
     return evidence
 

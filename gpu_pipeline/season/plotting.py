@@ -153,8 +153,8 @@ def _draw_scores(panel: Axes, plays: list[RankedPlay], shown: Span) -> None:
     floors = np.zeros(len(plays))
     for name in plays[0].bits:
         bits = [play.bits[name] for play in plays]
-        style = {"color": FEATURE_COLOURS[name], "label": FEATURES[name].label, "linewidth": 0}
-        panel.bar(starts_s, bits, widths_s, floors, align="edge", **style)
+        colour, label = FEATURE_COLOURS[name], FEATURES[name].label
+        panel.bar(starts_s, bits, widths_s, floors, align="edge", color=colour, label=label)
         floors += bits
     labelled_s: list[float] = []
     for play, middle_s in zip(plays[:MOST_LABELS], starts_s + widths_s / 2, strict=False):

@@ -145,6 +145,18 @@ def test_a_short_advert_is_found_from_cut_to_cut(shot_s, sound, foreign, main_vi
     assert cued(programme.breaks(main_view=main_view)) == [("adverts", 27, 45)]
 
 
+def test_a_glimpse_of_the_main_view_inside_a_trailer_is_part_of_the_break():
+    programme = Programme().plays().shots(16, 1, "music")
+    programme.game.append((24, 25))
+    assert cued(programme.plays(1).breaks()) == [("adverts", 18, 34)]
+
+
+def test_a_short_play_between_two_breaks_is_kept():
+    programme = Programme().plays().shots(10, 1, "music").shots(3, 3, "crowd").shots(10, 1, "music")
+    programme.game.append((28, 31))
+    assert spans_of(programme.plays(1).breaks(), "break") == [(18, 28), (31, 41)]
+
+
 def test_adverts_are_found_without_sound():
     programme = Programme().plays().shots(15, 1.5, "silence", foreign=True).plays(1)
     assert cued(programme.breaks(sound=False)) == [("adverts", 18, 33)]

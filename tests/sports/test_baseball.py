@@ -117,7 +117,7 @@ def test_tracks_do_not_depend_on_where_batches_end(make, device):
 def test_meters_neither_wait_for_the_device_nor_leave_it(pretend):
     model, sound = PitchViewModel(), BreakSoundMeter()
     with FakeTensorMode(allow_non_fake_inputs=True):
-        batch = noise(8, pretend)
+        batch = noise(128, pretend)
         for meter in (FieldMeter(model), BreakPictureMeter()):
             meter.add(batch)
         samples = torch.zeros(31 * 16_000, device=pretend)

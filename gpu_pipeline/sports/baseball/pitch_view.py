@@ -1,5 +1,6 @@
 """Whether a picture shows the pitch from centre field: by the paper's rules, and by a model."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import conv2d, linear
@@ -14,6 +15,7 @@ from gpu_pipeline.media.batches import FrameBatch
 
 MODEL_NAME = "pitch_view"
 INTERVAL_S = 0.5
+PICTURES_AT_ONCE = 32  # a batch gives only a few, and each call has a fixed cost
 
 FIELD_SHARE = (0.25, 0.45)
 STRONG_VALLEY = 0.3
@@ -70,17 +72,25 @@ class FieldMeter:
         self._model = model
         self._pacer = Pacer(INTERVAL_S)
         self._recorders = {name: Recorder() for name in ("pitch_view", "pitch_rules", "field")}
+        self._times_s: list[float] = []
+        self._waiting: list[Tensor] = []
 
     def add(self, batch: FrameBatch) -> None:
-        rows = self._pacer.pick(batch.times_s)
-        if not len(rows):
-            return
-        rgb = small_rgb(take(batch.luma, rows), take(batch.chroma, rows))
+        if len(rows := self._pacer.pick(batch.times_s)):
+            self._times_s += batch.times_s[rows].tolist()
+            self._waiting.append(small_rgb(take(batch.luma, rows), take(batch.chroma, rows)))
+        if len(self._times_s) >= PICTURES_AT_ONCE:
+            self._measure()
+
+    def finish(self) -> Tracks:
+        if self._waiting:
+            self._measure()
+        return {name: recorder.track() for name, recorder in self._recorders.items()}
+
+    def _measure(self) -> None:
+        times_s, rgb = np.array(self._times_s), torch.cat(self._waiting)
+        self._times_s, self._waiting = [], []
         masks = field_masks(rgb)
-        times_s = batch.times_s[rows]
         self._recorders["pitch_view"].add(times_s, self._model.chance(rgb, masks).half())
         self._recorders["pitch_rules"].add(times_s, paper_rules(rgb, masks).byte())
         self._recorders["field"].add(times_s, masks.mean((2, 3)).half())
-
-    def finish(self) -> Tracks:
-        return {name: recorder.track() for name, recorder in self._recorders.items()}

@@ -49,7 +49,7 @@ class Baseball(Sport):
         if not chance:
             return []
         if self._by_rules:
-            chance = Track(chance.times_s, evidence.tracks["pitch_rules"].values.all(1))
+            chance = Track(chance.times_s, evidence.tracks["pitch_rules"].values.min(1))
         views = _pitch_views(chance, np.array(shot_edges(evidence.events, evidence.duration_s)))
         return [Event("pitch_view", *view) for view in views]
 
