@@ -58,6 +58,9 @@ def _train_ranking(archive: Path, scores: Path, form: Format) -> None:
     say_unmatched("Scores", result.unmatched)
     for reason in result.skipped:
         say(f"Not trained: {reason}.")
+    for one in result.sports:
+        if (one.held_out_correlation or 0) < (one.excitability_correlation or 0):
+            say(f"On {one.sport}, excitability still agrees better. Score more plays.")
     say("`--measure learned` and `--user` now start from these sub-models.")
 
 

@@ -65,18 +65,23 @@ def fit_sub_models(fit: SportFit, scores: Values) -> Model:
     from sklearn.svm import LinearSVR
 
     model: Model = {}
+    common_slope = _common_slope(fit, scores)
     for group, members in groups_of(fit).items():
         inputs = _inputs(fit, members)
         count = min(KERNEL_CENTRES, len(np.unique(inputs.round(3), axis=0)))
         centres = KMeans(count, n_init=1, random_state=0).fit(inputs).cluster_centers_
         basis = _basis(inputs, centres).astype(np.float64)
         typical = basis.mean(axis=0)
+        basis -= typical
+        weights = np.zeros(basis.shape[1])
+        weights[: len(members)] = common_slope
+        unexplained = scores - scores.mean() - basis @ weights
         regression = LinearSVR(
             C=SVR_C, epsilon=SVR_EPSILON, loss="squared_epsilon_insensitive", dual=False
-        ).fit(basis - typical, scores - scores.mean())
-        weights = regression.coef_ * _trust((basis - typical) @ regression.coef_, scores, members)
+        ).fit(basis, unexplained)
+        weights += regression.coef_ * _trust(basis @ regression.coef_, unexplained, len(members))
         model[f"{group}_centres"], model[f"{group}_weights"] = centres, weights
-        model[f"{group}_offset"] = scores.mean() + regression.intercept_ - typical @ weights
+        model[f"{group}_offset"] = scores.mean() - typical @ weights
     return model
 
 
@@ -84,9 +89,11 @@ def held_out_confidences(fit: SportFit, scores: Values) -> Values:
     """[3, rows], each from a fit that saw neither that play nor the run of plays around it."""
     confidences = np.empty((len(GROUPS), len(scores)))
     for fold in np.array_split(np.arange(len(scores)), FOLDS):
-        model = fit_sub_models(fit.only(np.delete(fit.rows, fold)), np.delete(scores, fold))
-        confidences[:, fold] = predict(fit.only(fit.rows[fold]), model)
-    return confidences
+        others = np.delete(scores, fold)
+        model = fit_sub_models(fit.only(np.delete(fit.rows, fold)), others)
+        # Leaving out good plays lowers the mean, which would read as a negative correlation.
+        confidences[:, fold] = predict(fit.only(fit.rows[fold]), model) - others.mean()
+    return confidences + scores.mean()
 
 
 def predict(fit: SportFit, model: Model) -> Values:
@@ -101,9 +108,17 @@ def predict(fit: SportFit, model: Model) -> Values:
     return confidences
 
 
-def _trust(fitted: Values, scores: Values, members: list[int]) -> float:
-    """James-Stein shrinkage, or a group that the viewers ignore would add its noise to the sum."""
-    by_chance = (len(members) + 1) / len(scores) * (scores - fitted).var()
+def _common_slope(fit: SportFit, scores: Values) -> float:
+    """One slope for all features. A handful of scores can settle that much, if little else."""
+    total = _inputs(fit, list(range(len(fit.features)))).sum(axis=1, dtype=np.float64)
+    total -= total.mean()
+    slope = total @ scores / (total @ total + 1.0)
+    return slope * _trust(slope * total, scores, 1)
+
+
+def _trust(fitted: Values, scores: Values, inputs: int) -> float:
+    """James-Stein shrinkage, or chance patterns in a few scores would add noise to the sum."""
+    by_chance = (inputs + 1) / len(scores) * (scores - fitted).var()
     return max(LEAST_TRUST, 1 - SHRINKAGE * by_chance / (fitted.var() or 1.0))
 
 

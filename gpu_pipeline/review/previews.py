@@ -4,7 +4,7 @@ Decoding a whole HD clip takes seconds, but runs faster than it plays: so the br
 after the first fragment, and the work stops as soon as the editor moves on.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from fractions import Fraction
 from pathlib import Path
 
@@ -28,7 +28,7 @@ AAC = {"b": "128k", "aac_coder": "fast"}
 FRAGMENTED = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "flush_packets": "1"}
 
 
-def stream_preview(archive: Path, play: RankedPlay) -> Iterator[bytes]:
+def stream_preview(archive: Path, play: RankedPlay) -> Generator[bytes, None, None]:
     """H.264 baseline and AAC, with silence if the source has no sound."""
     footage = Footage(archive, Cut())
     (clip,) = footage.clips([play])

@@ -1,5 +1,6 @@
 """The page's addresses. Media is reached by play id alone, never by a path."""
 
+import gc
 import io
 import secrets
 from dataclasses import replace
@@ -28,7 +29,6 @@ FORMAT_LABELS = {
     ".otio": "OpenTimelineIO",
 }
 FORMATS = (".mp4", *WRITERS)
-KEPT_BY_BROWSER = {"Cache-Control": "private, max-age=86400"}
 
 
 def create_app(desk: Desk, scratch: Path) -> Flask:
@@ -117,12 +117,21 @@ def _media(desk: Desk) -> Blueprint:
     def preview(play_id: str) -> Response:
         parts = stream_preview(desk.season.path, desk.footage_of(play_id))
         opening = next(parts)  # a source that cannot be read fails here, with a message
-        return Response(chain([opening], parts), mimetype="video/mp4", headers=KEPT_BY_BROWSER)
+        response = Response(chain([opening], parts), mimetype="video/mp4")
+        response.call_on_close(parts.close)  # the browser may have moved on
+        return response
 
     @routes.get("/thumbnails/<play_id>")
     def thumbnail(play_id: str) -> Response:
         jpeg = deliver.thumbnail_jpeg(desk.season.path, desk.footage_of(play_id))
-        return Response(jpeg, mimetype="image/jpeg", headers=KEPT_BY_BROWSER)
+        return Response(jpeg, mimetype="image/jpeg")
+
+    @routes.after_request
+    def finish(response: Response) -> Response:
+        if response.status_code == 200:
+            response.headers["Cache-Control"] = "private, max-age=86400"
+        response.call_on_close(gc.collect)  # a decoder's HD frames hang in reference cycles
+        return response
 
     return routes
 

@@ -1,5 +1,6 @@
 """Serving the review page on loopback."""
 
+import gc
 import logging
 import socket
 import tempfile
@@ -16,7 +17,7 @@ from gpu_pipeline.review.routes import create_app
 
 HOST = "127.0.0.1"
 LARGEST_REQUEST_BYTES = 64 << 10
-THREADS = 12  # more than a browser's connections, so a vote never waits for a preview
+THREADS = 6  # one for each of a browser's connections, so a vote never waits for a preview
 
 
 class ReviewServer:
@@ -52,4 +53,5 @@ class ReviewServer:
         self._held.close()
 
     def run(self) -> None:
+        gc.freeze()  # keeps the collection after each preview short
         self._server.run()
