@@ -105,6 +105,10 @@ class Bars(Log):
         )
         self._display.refresh()
 
+    def finished(self, record: GameRecord) -> None:
+        super().finished(record)
+        self.working(self._in_hand)
+
 
 @contextmanager
 def watching() -> Iterator[Watcher]:

@@ -76,11 +76,16 @@ class Crew:
             host = alive[key]["NodeManagerHostname"]
             self.nodes[key] = Node(key, host, usable[key], slots, len(slots) + MAX_FAILED_STARTS)
 
-    def hire(self) -> None:
-        """Fill vacancies, GPUs first, and node by node in turn."""
+    def hire(self, waiting: int) -> None:
+        """Fill vacancies for that many games, GPUs first, and node by node in turn."""
         while len(self.members) < (self.limit or math.inf):
             staffed = Counter(member.node for member in self.members)
-            hiring = [node for node in self.nodes.values() if node.vacancies and not node.problem]
+            spare = Counter(member.node for member in self.members if not member.job)
+            hiring = [
+                node
+                for node in self.nodes.values()
+                if node.vacancies and not node.problem and spare[node] < waiting
+            ]
             if not hiring:
                 return
             node = min(hiring, key=lambda node: (not node.vacancies[0].gpu_share, staffed[node]))

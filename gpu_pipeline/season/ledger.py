@@ -31,7 +31,7 @@ class Ledger:
             if entry.result:
                 record = entry.record
                 self._watcher.notice(f"dropped {record.game}: {record.source} is now another game")
-        names = {candidate.game.name for candidate in found.candidates}
+        names = {candidate.game.name for candidate in found.candidates if candidate.earlier}
         moved = []
         for candidate in found.candidates:
             game, earlier = candidate.game, candidate.earlier

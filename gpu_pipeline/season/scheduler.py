@@ -57,7 +57,7 @@ class Scheduler:
     def _tick(self, elapsed_s: float) -> None:
         if self._waiting:
             self._crew.survey(len(self._waiting) + len(self._busy()))
-            self._crew.hire()
+            self._crew.hire(len(self._waiting))
         for member in self._busy():
             self._take_pulse(member, elapsed_s)
         self._watcher.working(

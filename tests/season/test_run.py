@@ -3,6 +3,7 @@
 import errno
 import json
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -320,3 +321,13 @@ def test_a_wrong_call_exits_2_and_writes_nothing(arguments, message, capsys, mon
     assert highlights("run", SEASON, "--out", OUT, *arguments) == 2
     assert message in capsys.readouterr().err
     assert list(Path().iterdir()) == [SEASON]
+
+
+def test_an_interrupted_run_never_shows_a_renamed_game_twice(monkeypatch):
+    run(SEASON, OUT)
+    (SEASON / "a.mp4").rename(SEASON / "z.mp4")
+    write_games(SEASON, a="a new game under the old name")
+    monkeypatch.setattr(running, "dispatch", lambda *arguments: sys.exit())
+    with pytest.raises(SystemExit):
+        run(SEASON, OUT)
+    assert list(stored()) == ["b", "z"]
