@@ -1,0 +1,61 @@
+"""`highlights run` with the real analysis, leaving a log of who analysed what and when.
+
+The game called "hangs" hangs in native code, as a broken decoder would.
+"""
+
+import ctypes
+import json
+import os
+import resource
+import sys
+import time
+from pathlib import Path
+
+from gpu_pipeline.season.jobs import Analyst
+
+
+class LoggedAnalyst(Analyst):
+    def __call__(self, job, progress):
+        folder = Path(job.game.source).parent
+        _log(folder, "start", game=job.game.name)
+        if job.game.name == "hangs":
+            ctypes.PyDLL(None).sleep(86_400)
+        result = super().__call__(job, progress)
+        _log(folder, "end", game=job.game.name)
+        return result
+
+
+def command(folder: Path, archive: Path, *options: str) -> list[str]:
+    return [
+        sys.executable,
+        "-m",
+        "benchmarks.logged_run",
+        str(folder),
+        f"--out={archive}",
+        *options,
+    ]
+
+
+def read_log(folder: Path, kind: str, since: float = 0.0) -> list[dict]:
+    """Entries of one kind: "start" and "end" from workers, or "exit" from drivers."""
+    path = folder / ".log"
+    lines = path.read_text().split("\n")[:-1] if path.exists() else []
+    return [one for one in map(json.loads, lines) if one["kind"] == kind and one["time"] >= since]
+
+
+def _log(folder: Path, kind: str, **facts: object) -> None:
+    entry = {"kind": kind, "time": time.time(), "cpu_s": time.process_time(), "pid": os.getpid()}
+    with (folder / ".log").open("a") as log:
+        log.write(json.dumps(entry | facts) + "\n")
+
+
+if __name__ == "__main__":
+    from gpu_pipeline.cli import main
+    from gpu_pipeline.season import dispatch
+
+    dispatch.Analyst = LoggedAnalyst
+    try:
+        main(["run", *sys.argv[1:]])
+    finally:
+        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        _log(Path(sys.argv[1]), "exit", peak_mb=peak_mb)

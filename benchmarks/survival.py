@@ -1,0 +1,94 @@
+"""200 short games on a cluster that keeps failing must rank as they do undisturbed.
+
+Workers are killed at random, a node is removed, one file hangs, and the driver is killed twice.
+
+    python -m benchmarks.survival
+"""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from benchmarks.logged_run import command, read_log
+from benchmarks.tiny_games import write_tiny_games
+from benchmarks.trial_cluster import TrialCluster, isolated, wait_until
+from gpu_pipeline import rank, status
+
+GAMES = 200
+WORKER_KILLS = 8
+HANG_TIMEOUT_S = 30
+
+
+def trial(work: Path) -> None:
+    season, calm, stormy = work / "season", work / "calm", work / "stormy"
+    write_tiny_games(season, GAMES, seconds=24)
+    with TrialCluster() as cluster:
+        doomed = cluster.add_node("doomed", cores=1)
+        cluster.add_node("steady", cores=2)
+        options = (f"--address={cluster.address}", f"--hang-timeout={HANG_TIMEOUT_S}")
+        subprocess.run(command(season, calm, *options), check=True, capture_output=True)
+
+        (season / "hangs.mp4").write_bytes(bytes(1 << 20))  # the largest, so it starts first
+        chance = random.Random(0)
+        faults = dict.fromkeys(chance.sample(range(5, GAMES - 10), WORKER_KILLS), "worker")
+        schedule = sorted([*faults.items(), (50, "driver"), (100, "node"), (150, "driver")])
+        began = time.time()
+        stored_by: dict[str, float] = {}
+
+        def start_driver() -> subprocess.Popen:
+            arguments = command(season, stormy, *options)
+            return subprocess.Popen(arguments, stdout=subprocess.DEVNULL)
+
+        def has_finished(count: int) -> bool:
+            for record in status(stormy) if (stormy / "games").exists() else []:
+                if record.status == "done":
+                    stored_by.setdefault(record.game, time.time())
+            return len(stored_by) >= count
+
+        driver = start_driver()
+        for count, victim in schedule:
+            wait_until(lambda count=count: has_finished(count), f"{count} games")
+            print(f"{len(stored_by)} games stored: killing a {victim}", flush=True)
+            if victim == "node":
+                cluster.remove_node(doomed)
+            elif victim == "driver":
+                driver.kill()
+                driver.wait()
+                has_finished(0)
+                driver = start_driver()
+            else:
+                _kill_a_worker(season)
+        code = driver.wait()
+
+    starts = [start for start in read_log(season, "start", began) if start["game"] != "hangs"]
+    repeated = [one for one in starts if one["time"] > stored_by.get(one["game"], float("inf"))]
+    failed = {record.game: record.reason for record in status(stormy) if record.status != "done"}
+    expected, found = rank(calm, top=0), rank(stormy, top=0)
+    print(f"exit code {code}; not done: {failed}")
+    print(f"{len(starts)} starts for {GAMES} games; {len(repeated)} after the game was stored")
+    print(f"{len(found)} plays, {len({play.score for play in found})} distinct scores")
+    print(f"ranking identical to the undisturbed run: {found == expected}")
+    if (code, list(failed), repeated) != (1, ["hangs"], []) or found != expected or not found:
+        raise SystemExit("FAILED")
+
+
+def _kill_a_worker(season: Path) -> None:
+    """The next one to start a game."""
+    now = time.time()
+    wait_until(lambda: read_log(season, "start", now), "a game to start")
+    with suppress(ProcessLookupError):
+        os.kill(read_log(season, "start", now)[0]["pid"], signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        trial(Path(sys.argv[1]))
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            sys.exit(subprocess.call(isolated([sys.executable, "-m", __spec__.name, folder])))
