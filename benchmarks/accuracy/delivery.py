@@ -150,7 +150,7 @@ def _real_reels(scratch: Path) -> list[Figure]:
             reel(archive, output, length_s=60, loudness=loudness, height=36)
             lufs, peak_db = metered(output)
             errors_lu.append(abs(lufs - target.lufs))
-            overs_db.append(peak_db - target.true_peak_db)
+            overs_db.append(peak_db - target.peak_db)
             with av.open(str(output)) as container:
                 shares.append(container.duration / av.time_base / 60)
     return [

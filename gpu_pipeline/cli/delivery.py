@@ -102,11 +102,15 @@ def reel(
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Rendering", total=None)
+
+        def show(done_s: float, total_s: float) -> None:
+            stage = "Rendering" if done_s < total_s - 0.01 else "Finishing the sound"
+            bar.update(task, completed=done_s, total=total_s, description=stage)
+
         delivery = deliver.reel(
             archive, output, query=query, top=top, length_s=length, order=order,
             per_game=per_game, replays=replays, handles_s=handles, loudness=loudness,
-            vertical=vertical, height=height, rate=rate, split=split,
-            progress=lambda done_s, total_s: bar.update(task, completed=done_s, total=total_s),
+            vertical=vertical, height=height, rate=rate, split=split, progress=show,
         )  # fmt: skip
     _report(delivery)
 

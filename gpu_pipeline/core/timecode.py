@@ -29,7 +29,7 @@ class Timecode:
     drop_frame: bool = False
 
     def __post_init__(self) -> None:
-        if self.drop_frame and not (is_ntsc(self.rate) and self.base % 30 == 0):
+        if self.drop_frame and self.base % 30:
             raise ValueError(f"there is no drop-frame timecode at {rate_name(self.rate)} fps")
 
     @classmethod

@@ -1,12 +1,17 @@
 """A chain of FFmpeg filters that frames are fed through."""
 
+import gc
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Generic, TypeVar, cast
 
 import av
 import av.filter
 
 Frame = TypeVar("Frame", av.VideoFrame, av.AudioFrame)
+
+COLLECT_EVERY = 6
+_picture_chains = count(1)
 
 
 class FilterChain(Generic[Frame]):
@@ -15,6 +20,10 @@ class FilterChain(Generic[Frame]):
     def __init__(self, sample: Frame, filters: Iterable[str]) -> None:
         self._graph = av.filter.Graph()
         if isinstance(sample, av.VideoFrame):
+            # PyAV's graphs refer to themselves, so spent ones keep their pictures until Python
+            # looks for cycles, which it seldom does: that cost 8 MB for every interlaced HD clip.
+            if next(_picture_chains) % COLLECT_EVERY == 0:
+                gc.collect()
             source = (
                 f"buffer=video_size={sample.width}x{sample.height}:pix_fmt={sample.format.name}"
                 f":colorspace={sample.colorspace}:range={sample.color_range}"

@@ -9,7 +9,7 @@ import av
 
 from gpu_pipeline.delivery.clips import Clip, prevailing
 from gpu_pipeline.delivery.filters import FilterChain, filtered
-from gpu_pipeline.media.probe import MediaInfo
+from gpu_pipeline.media.probe import STANDARD_DEFINITION_HEIGHTS, MediaInfo
 
 TICK_S = Fraction(1, 1_000_000)
 SAME_SHAPE = 0.03  # shapes this close are stretched, rather than given hairline bars
@@ -18,7 +18,6 @@ TURNS = {0: [], 90: ["transpose=cclock"], 180: ["hflip", "vflip"], 270: ["transp
 # FFmpeg's codes for colour.
 BT709, UNSPECIFIED, BT601, BT2020_PRIMARIES = 1, 2, 6, 9
 LIMITED_RANGE, FULL_RANGE = 1, 2
-STANDARD_DEFINITION_HEIGHTS = (480, 486, 512, 576, 608)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ the loudness of the whole is known; then the two are joined without encoding aga
 """
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate, groupby, pairwise
@@ -56,19 +56,18 @@ def render(
     *,
     canvas: Canvas,
     loudness: Loudness,
-    encoder: Mapping[str, str] = H264,
     timecode: Timecode | None = None,
-    advance: Callable[[float], None] = lambda seconds: None,
+    advance: Callable[[float], None],
 ) -> list[str]:
     """Returns notes for the user. `advance` is told of each stretch of the reel that is done."""
-    with TemporaryDirectory(prefix=".unfinished-", dir=output.parent) as scratch:
+    with TemporaryDirectory(prefix=".unfinished-", dir=output.absolute().parent) as scratch:
         pictures, soundtrack = Path(scratch, "pictures.mp4"), Soundtrack(Path(scratch))
         with av.open(str(pictures), "w") as container:
-            recorder = _Recorder(container, canvas, encoder, soundtrack, advance)
+            recorder = _Recorder(container, canvas, soundtrack, advance)
             for game, run in groupby(clips, lambda clip: clip.play.game):
                 recorder.record(run, source_of(game))
             recorder.finish()
-        shortfall = soundtrack.encode(loudness, tick=lambda: advance(0.0))
+        shortfall = soundtrack.encode(loudness)
         with atomic_path(output) as unfinished:
             _join(pictures, soundtrack.path, unfinished, clips, canvas.rate, timecode)
     return [*recorder.notes, *([shortfall] if shortfall else [])]
@@ -79,7 +78,6 @@ class _Recorder:
         self,
         container: av.container.OutputContainer,
         canvas: Canvas,
-        encoder: Mapping[str, str],
         soundtrack: Soundtrack,
         advance: Callable[[float], None],
     ) -> None:
@@ -88,7 +86,7 @@ class _Recorder:
         self._advance = advance
         self._frame_count = 0
         self._frame_s = 1 / canvas.rate
-        self._stream = container.add_stream("libx264", canvas.rate, dict(encoder))
+        self._stream = container.add_stream("libx264", canvas.rate, dict(H264))
         codec = self._stream.codec_context
         codec.width, codec.height, codec.pix_fmt = canvas.width, canvas.height, "yuv420p"
         codec.colorspace = codec.color_primaries = codec.color_trc = BT709

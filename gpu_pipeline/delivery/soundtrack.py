@@ -18,7 +18,7 @@ from gpu_pipeline.media.mixing import Samples
 @dataclass(frozen=True)
 class Level:
     lufs: float
-    true_peak_db: float
+    peak_db: float
 
 
 STANDARDS = {"ebu": Level(-23, -1), "atsc": Level(-24, -2), "web": Level(-14, -1)}
@@ -51,34 +51,31 @@ class Soundtrack:
         with self._spool.open("ab") as spool:
             spool.write(samples.T.tobytes())
 
-    def encode(self, loudness: Loudness, tick: Callable[[], None]) -> str | None:
+    def encode(self, loudness: Loudness) -> str | None:
         """Write `path`. Returns what to tell the user if the standard could not be met."""
         if loudness == "none":
-            self._write(self._frames(tick))
+            self._write(self._frames())
             return None
         target = STANDARDS[loudness]
-        self._level_games(tick)
-        source = measure(self._frames(tick))
+        self._level_games()
+        source = measure(self._frames(), true_peak=False)
         if source.lufs <= SILENT_LUFS:
-            self._write(self._frames(tick))
+            self._write(self._frames())
             return "The clips are silent, so their loudness was not set."
-        reached = self._normalise(source, target, tick)
-        if (
-            abs(reached.lufs - target.lufs) <= TOLERANCE_LU
-            and reached.true_peak_db <= target.true_peak_db
-        ):
+        reached = self._normalise(source, target)
+        if abs(reached.lufs - target.lufs) <= TOLERANCE_LU and reached.peak_db <= target.peak_db:
             return None
         return (
             f"The sound could not be brought to {target.lufs:g} LUFS under "
-            f"{target.true_peak_db:g} dBTP: it measures {reached.lufs:.1f} LUFS and "
-            f"{reached.true_peak_db:.1f} dBTP."
+            f"{target.peak_db:g} dBTP: it measures {reached.lufs:.1f} LUFS and "
+            f"{reached.peak_db:.1f} dBTP."
         )
 
-    def _level_games(self, tick: Callable[[], None]) -> None:
+    def _level_games(self) -> None:
         """Broadcasters mix to different levels; within a game, loud plays stay loud."""
         games = {game for game, _, _ in self._parts}
         if len(games) > 1:
-            levels = {g: measure(self._frames(tick, only=g), true_peak=False).lufs for g in games}
+            levels = {g: measure(self._frames(only=g), true_peak=False).lufs for g in games}
             heard = {game: lufs for game, lufs in levels.items() if lufs > SILENT_LUFS}
             middle = float(np.median(list(heard.values()))) if heard else 0.0
             self._levelling_db = {
@@ -86,39 +83,42 @@ class Soundtrack:
                 for game, lufs in heard.items()
             }
 
-    def _normalise(self, source: Level, target: Level, tick: Callable[[], None]) -> Level:
+    def _normalise(self, source: Level, target: Level) -> Level:
         """Encode, measure what was encoded, and correct until it conforms."""
-        ceiling_db = target.true_peak_db - CODEC_HEADROOM_DB
+        ceiling_db = target.peak_db - CODEC_HEADROOM_DB
         gain_db = target.lufs - source.lufs
         most_gain_db = gain_db + MOST_LIMITING_DB
+        wanted_lufs = target.lufs  # before the encoder
+
+        def needs_limiting(gain_db: float) -> bool:
+            return source.peak_db + gain_db > ceiling_db
 
         def shaped(gain_db: float) -> Iterator[av.AudioFrame]:
-            frames = self._frames(tick, gain_db=gain_db)
-            is_over = source.true_peak_db + gain_db > ceiling_db
-            return filtered(frames, _limiter(ceiling_db)) if is_over else frames
+            frames = self._frames(gain_db=gain_db)
+            return filtered(frames, _limiter(ceiling_db)) if needs_limiting(gain_db) else frames
 
         for _ in range(MOST_TRIES):
+            if needs_limiting(gain_db):  # which takes back part of any gain
+                gain_db = _solve(
+                    lambda gain_db: measure(shaped(gain_db), true_peak=False).lufs,
+                    wanted=wanted_lufs,
+                    start=gain_db,
+                    most=most_gain_db,
+                )
             self._write(shaped(gain_db))
             with av.open(str(self.path)) as encoded:
                 reached = measure(encoded.decode(audio=0))
-            over_db = reached.true_peak_db - (target.true_peak_db - PEAK_MARGIN_DB)
+            over_db = reached.peak_db - (target.peak_db - PEAK_MARGIN_DB)
             short_lu = target.lufs - reached.lufs
             if over_db <= 0 and (abs(short_lu) <= AIM_LU or gain_db >= most_gain_db):
                 break
             if over_db > 0:
-                ceiling_db = min(ceiling_db, source.true_peak_db + gain_db) - over_db - 0.3
-            # Limiting takes back part of any gain. Search without the costly encoder.
-            gain_db = _solve(
-                lambda gain_db: measure(shaped(gain_db), true_peak=False).lufs,
-                wanted=target.lufs,
-                start=min(gain_db + short_lu, most_gain_db),
-                most=most_gain_db,
-            )
+                ceiling_db = min(ceiling_db, source.peak_db + gain_db) - over_db - 0.3
+            wanted_lufs += short_lu
+            gain_db = min(gain_db + short_lu, most_gain_db)
         return reached
 
-    def _frames(
-        self, tick: Callable[[], None], *, gain_db: float = 0.0, only: str | None = None
-    ) -> Iterator[av.AudioFrame]:
+    def _frames(self, *, gain_db: float = 0.0, only: str | None = None) -> Iterator[av.AudioFrame]:
         position = 0
         with self._spool.open("rb") as spool:
             for game, first, end in self._parts:
@@ -132,7 +132,6 @@ class Soundtrack:
                     frame.sample_rate, frame.time_base = SAMPLE_RATE_HZ, Fraction(1, SAMPLE_RATE_HZ)
                     frame.pts = position
                     position += frame.samples
-                    tick()
                     yield frame
 
     def _write(self, frames: Iterable[av.AudioFrame]) -> None:

@@ -1,4 +1,4 @@
-"""From an archive's ranking to reels, timelines and previews."""
+"""From an archive's ranking to reels, timelines and thumbnails."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -7,17 +7,14 @@ from pathlib import Path
 from gpu_pipeline.archive.store import Archive
 from gpu_pipeline.core.plays import RankedPlay
 from gpu_pipeline.delivery.options import Cut, Look, Loudness, Order, Split
-from gpu_pipeline.delivery.previews import render_preview, render_thumbnail
+from gpu_pipeline.delivery.thumbnails import render_thumbnail
 from gpu_pipeline.season.exporting import write_timeline, writer_for
 from gpu_pipeline.season.footage import Delivery, Footage
 from gpu_pipeline.season.query import Query
 from gpu_pipeline.season.reduce import Season
 from gpu_pipeline.season.rendering import check_reel_name, write_reels
 
-__all__ = [
-    "Delivery", "choose", "export", "export_of", "reel", "reel_of", "thumbnail_jpeg",
-    "write_preview",
-]  # fmt: skip
+__all__ = ["Delivery", "choose", "export", "export_of", "reel", "reel_of", "thumbnail_jpeg"]
 
 Progress = Callable[[float, float], None]  # seconds rendered, and seconds in all
 
@@ -128,14 +125,6 @@ def export_of(
     cut = Cut(replays=replays, handles_s=handles_s)
     footage = Footage(archive, cut, Archive(archive).games())
     return write_timeline(footage, plays, Path(output), remap or {})
-
-
-def write_preview(archive: str | Path, play: RankedPlay, output: str | Path) -> None:
-    """A small MP4 of the play that any browser can show."""
-    footage = Footage(archive, Cut())
-    (clip,) = footage.clips([play])
-    footage.prepare([Path(output)])
-    render_preview(clip, footage.source(play.game), Path(output))
 
 
 def thumbnail_jpeg(archive: str | Path, play: RankedPlay) -> bytes:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from opentimelineio import opentime
 
-from gpu_pipeline.core.timecode import Timecode, rate_name
+from gpu_pipeline.core.timecode import Timecode, is_ntsc, rate_name
 
 FILM, NTSC, NTSC_DOUBLE = (Fraction(n, 1001) for n in (24000, 30000, 60000))
 CLOCKS = [(rate, False) for rate in (FILM, Fraction(25), NTSC, Fraction(50), NTSC_DOUBLE)]
@@ -46,7 +46,7 @@ def test_the_label_wraps_at_midnight_and_the_count_runs_on():
         ("00:01:00;01", NTSC),
         ("00:01:00;03", NTSC_DOUBLE),
         ("00:00:00;00", FILM),
-        ("00:00:00;00", Fraction(30)),
+        ("00:00:00;00", Fraction(50)),
         ("00:00:00:25", Fraction(25)),
         ("00:60:00:00", Fraction(25)),
         ("24:00:00:00", Fraction(25)),
@@ -58,5 +58,7 @@ def test_labels_that_do_not_exist_are_refused(label, rate):
         Timecode.parse(label, rate)
 
 
-def test_a_rate_rounded_by_its_header_still_has_drop_frame():
-    assert Timecode.parse("00:10:00;00", Fraction(2997, 100)).frame == 17_982
+def test_a_rate_rounded_by_its_header_is_still_ntsc():
+    assert (
+        is_ntsc(Fraction(2997, 100)) and is_ntsc(Fraction(2997, 125)) and not is_ntsc(Fraction(30))
+    )

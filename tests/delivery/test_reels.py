@@ -19,7 +19,7 @@ from gpu_pipeline.archive.writer import ArchiveWriter
 from gpu_pipeline.core.errors import MediaError, UsageError
 from gpu_pipeline.core.games import GameResult
 from gpu_pipeline.media.probe import probe
-from gpu_pipeline.season.deliver import export, reel, reel_of, thumbnail_jpeg, write_preview
+from gpu_pipeline.season.deliver import export, reel, reel_of, thumbnail_jpeg
 from gpu_pipeline.season.query import Query
 from gpu_pipeline.season.reduce import rank
 from tests.delivery.sources import chapters, frames_span, write_numbered
@@ -177,13 +177,11 @@ def test_missing_pictures_are_reported(numbered, tmp_path):
         reel(writer.path, tmp_path / "reel.mp4")
 
 
-def test_the_page_gets_previews_thumbnails_and_its_own_order(numbered, tmp_path):
+def test_the_page_gets_thumbnails_and_its_own_order(numbered, tmp_path):
     archive = write_archive(tmp_path / "archive", {numbered["50"]: [(3.0, 3.2), (1.0, 1.1)]})
     best, other = rank(archive)
     reel_of(archive, [best, other], tmp_path / "reel.mp4")
     assert read_numbers(tmp_path / "reel.mp4") == [*range(150, 160), *range(50, 55)]
-    write_preview(archive, best, tmp_path / "preview.mp4")
-    assert read_numbers(tmp_path / "preview.mp4") == [150, 152, 154, 156, 159]
     (picture,) = av.CodecContext.create("mjpeg", "r").decode(
         av.Packet(thumbnail_jpeg(archive, best))
     )

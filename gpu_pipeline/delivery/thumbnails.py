@@ -1,26 +1,16 @@
-"""Quick, small views of a clip, for a browser."""
+"""A small picture of a clip, for a browser."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import av
 
 from gpu_pipeline.core.errors import MediaError
 from gpu_pipeline.delivery.clips import Clip, clock
-from gpu_pipeline.delivery.pictures import Fitter, choose_canvas, deinterlaced, display_size
-from gpu_pipeline.delivery.reels import Source, pictures_of, render
+from gpu_pipeline.delivery.pictures import Fitter, choose_canvas, deinterlaced
+from gpu_pipeline.delivery.reels import Source, pictures_of
 from gpu_pipeline.media.spans import SpanReader
 
-PREVIEW_HEIGHT = 360
-PREVIEW_H264 = {"preset": "ultrafast", "crf": "26"}
 THUMBNAIL_HEIGHT = 180
-
-
-def render_preview(clip: Clip, source: Source, output: Path) -> None:
-    height = min(PREVIEW_HEIGHT, display_size(source.info)[1])
-    rate = clip.rate / 2 if clip.rate > 31 else clip.rate
-    canvas = choose_canvas([clip], [source.info], height=height, rate=rate)
-    render([clip], lambda _: source, output, canvas=canvas, loudness="none", encoder=PREVIEW_H264)
 
 
 def render_thumbnail(clip: Clip, source: Source) -> bytes:
