@@ -148,14 +148,14 @@ def utterance_scores(
     if crowd_below_db is not None:
         samples = with_noise(samples, unseen_crowd(), crowd_below_db)
     tracks = GeneralSoundMeter().tracks_of(samples)
-    turns = find_turns(tracks, find_speech(tracks, []), [])
+    turns = find_turns(tracks, spans_of(find_speech(tracks, []), "speech"))
     scores = np.full((len(methods), len(clips)), -99.0)
-    if turns.spans:
+    if len(turns.times_s):
         log_odds = np.array([method(turns.features) for method in methods])
         for index, span in enumerate(spans):
-            own = inside([span], np.mean(turns.spans, axis=1))
+            own = inside([span], turns.times_s)
             if own.any():
-                scores[:, index] = np.average(log_odds[:, own], 1, np.diff(turns.spans)[own, 0])
+                scores[:, index] = log_odds[:, own].mean(1)
     return scores
 
 

@@ -19,7 +19,7 @@ from benchmarks.sounds import (
 )
 from benchmarks.soundscapes import Random
 from gpu_pipeline.core.models import SHIPPED_MODELS, Model, save_model
-from gpu_pipeline.core.spans import inside
+from gpu_pipeline.core.spans import inside, spans_of
 from gpu_pipeline.detectors.excitement import excitement_log_odds, find_turns, relative_to_game
 from gpu_pipeline.detectors.mixtures import Floats
 from gpu_pipeline.detectors.sound_meter import GeneralSoundMeter
@@ -83,9 +83,9 @@ def game(voices: Sequence[Recording], random: Random) -> Game:
         parts.append(words + at_level(excerpt(crowd, len(words), random), now_db))
     samples, spans = spliced(parts)
     tracks = GeneralSoundMeter().tracks_of(soundscapes.coloured(samples, random))
-    turns = find_turns(tracks, find_speech(tracks, []), [])
+    turns = find_turns(tracks, spans_of(find_speech(tracks, []), "speech"))
     high_spans = [span for span, wanted in zip(spans, high, strict=True) if wanted]
-    return turns.features, inside(high_spans, np.mean(turns.spans, axis=1))
+    return turns.features, inside(high_spans, turns.times_s)
 
 
 def mixtures(games: Sequence[Game]) -> Model:
