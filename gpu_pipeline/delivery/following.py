@@ -15,7 +15,7 @@ from gpu_pipeline.media.probe import MediaInfo
 
 WIDTH = 160  # of the pictures that are compared
 INTERVAL_S = 0.12
-ROWS = (0.12, 0.85)  # score boxes and tickers lie outside these
+ROWS = (0.2, 0.85)  # score boxes and tickers lie outside these
 NOISE = 12  # grey levels
 FAINT_SHARE = 0.001  # of the picture: less movement than this hardly pulls the crop
 CENTRE_SPREAD = 0.35  # camera operators keep what matters near the middle
@@ -63,11 +63,11 @@ def follow_action(
     for shot, pictures in groupby(frames, lambda frame: _shot_at(cuts_s, frame.time)):
         times_s, rewards = [], []
         for (before_s, before), (after_s, after) in pairwise(sample(pictures)):
-            shift = _camera_shift(before, after)
-            action = _action(before, after, *shift) * prior
+            action, camera_speed = _movement(before, after)
+            action *= prior
             shown = in_view @ action / (action.sum() + FAINT_SHARE)
-            # A camera that swings fast is following the action itself.
-            steady = 1 / (1 + (np.hypot(*shift) / FAST_PAN) ** 2)
+            # A camera that swings or zooms fast is following the action itself.
+            steady = 1 / (1 + (camera_speed / FAST_PAN) ** 2)
             times_s.append((before_s + after_s) / 2)
             rewards.append(steady * shown - (1 - steady + CENTRE_PULL) * np.abs(positions - 0.5))
         if times_s:
@@ -79,12 +79,24 @@ def _shot_at(cuts_s: Sequence[float], time_s: float) -> int:
     return bisect_right(cuts_s, time_s + CLOCK_SLACK_S)
 
 
+def _movement(before: Picture, after: Picture) -> tuple[NDArray[np.float64], float]:
+    """[W] the action in each column, and how many pixels the camera moved the scene by."""
+    # On a plain ground, a lone player would pass for the whole scene. A pan changes most strips.
+    if (np.abs(after - before) > NOISE).reshape(len(after), 8, -1).any(axis=(0, 2)).mean() <= 0.5:
+        return _action(before, after, 0, 0), 0.0
+    # A zoom moves the two halves apart.
+    left, right = map(_camera_shift, np.hsplit(before, 2), np.hsplit(after, 2))
+    halves = [
+        _action(before, after, *left)[: WIDTH // 2],
+        _action(before, after, *right)[WIDTH // 2 :],
+    ]
+    pan, zoom = np.add(left, right) / 2, np.subtract(left, right)
+    return np.concatenate(halves), float(np.hypot(*pan) + 2 * np.hypot(*zoom))
+
+
 def _camera_shift(before: Picture, after: Picture) -> tuple[int, int]:
     """Pixels down and to the right, by phase correlation."""
     height, width = before.shape
-    # On a plain ground, a lone player would pass for the whole scene. A pan changes most strips.
-    if (np.abs(after - before) > NOISE).reshape(height, 8, -1).any(axis=(0, 2)).mean() <= 0.5:
-        return (0, 0)
     window = np.outer(np.hanning(height), np.hanning(width))
     first, second = (np.fft.rfft2((each - each.mean()) * window) for each in (before, after))
     cross = second * first.conj()
@@ -103,7 +115,7 @@ def _action(before: Picture, after: Picture, down: int, right: int) -> NDArray[n
     ]
     moved = (after > np.max(nearby, axis=0) + NOISE) | (after < np.min(nearby, axis=0) - NOISE)
     # Nor is a logo that stays in place action, or what a pan brings in at the edge.
-    moved &= np.abs(after - before) > 2
+    moved &= np.abs(after - before) > NOISE / 2
     moved[: max(0, down) + 1] = moved[min(0, down) - 1 :] = False
     moved[:, : max(0, right) + 1] = moved[:, min(0, right) - 1 :] = False
     return moved.sum(axis=0) / moved.size

@@ -5,6 +5,7 @@ the loudness of the whole is known; then the two are joined without encoding aga
 """
 
 import heapq
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -162,7 +163,7 @@ def _join(
     # The movie's own clock counts frames, or edit lists would round the length to milliseconds.
     options = {
         "movflags": "+faststart",
-        "movie_timescale": str(rate.numerator * 1000 if rate.numerator < 1000 else rate.numerator),
+        "movie_timescale": str(rate.numerator * math.ceil(1000 / rate.numerator)),
     }
     with (
         av.open(str(pictures)) as video,

@@ -12,6 +12,7 @@ from gpu_pipeline.delivery.options import Order
 
 FULL_SHARE = 0.9  # of the requested length
 HEADROOM_S = 0.05  # players report a file as up to two AAC frames longer than its pictures
+ROUNDING_S = 1 / 24  # what a clip may lose when it is shown at another frame rate
 MOST_PASSED_OVER = 500  # how far down the ranking the search for a play that fits goes
 LENGTH_STEPS = 400
 
@@ -62,7 +63,7 @@ def _fill(
     too_long: list[RankedPlay] = []
     capped: list[RankedPlay] = []
     taken: Counter[str] = Counter()
-    total_s = 0.0
+    total_s, safe_s = 0.0, least_s
     for play in plays:
         if taken[play.game] == per_game:
             if len(capped) < MOST_PASSED_OVER:
@@ -71,9 +72,10 @@ def _fill(
             chosen.append(play)
             taken[play.game] += 1
             total_s += play_s
+            safe_s += ROUNDING_S
         else:
             too_long.append(play)
-            if total_s >= least_s or len(too_long) == MOST_PASSED_OVER:
+            if total_s >= safe_s or len(too_long) == MOST_PASSED_OVER:
                 break
     if too_long and not chosen:
         needed_s = math.ceil(10 * (min(map(seconds_of, too_long)) + HEADROOM_S)) / 10
@@ -81,10 +83,14 @@ def _fill(
             f"No whole play fits in {length_s:g} s: the shortest of the best needs "
             f"{needed_s} s. Ask for a greater --length."
         )
-    if total_s >= least_s or not (too_long or capped):
+    if total_s >= safe_s or not (too_long or capped):
         return chosen
     seen = sorted([*chosen, *too_long, *capped], key=lambda play: play.rank)
-    return _best_combination(seen, seconds_of, least_s, most_s, per_game) or chosen
+    return (
+        _best_combination(seen, seconds_of, safe_s, most_s, per_game)
+        or _best_combination(seen, seconds_of, least_s, most_s, per_game)
+        or chosen
+    )
 
 
 def _best_combination(

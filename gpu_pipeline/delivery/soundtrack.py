@@ -61,7 +61,7 @@ class Soundtrack:
         source = measure(self._frames(), true_peak=False)
         if source.lufs <= SILENT_LUFS:
             self._write(self._frames())
-            return "The clips are silent, so their loudness was not set."
+            return "The sound is silent or too short to measure, so its loudness was not set."
         reached = self._normalise(source, target)
         if abs(reached.lufs - target.lufs) <= TOLERANCE_LU and reached.peak_db <= target.peak_db:
             return None

@@ -37,6 +37,10 @@ def test_a_full_reel_takes_no_filler_from_further_down():
     assert ranks([30, 25, 20, 2], length_s=60) == [1, 2]
 
 
+def test_room_is_left_for_clips_that_lose_a_frame_to_another_rate():
+    assert ranks([30, 24.01, 20, 2], length_s=60) == [1, 2, 4]
+
+
 def test_a_play_that_does_not_fit_is_passed_over():
     assert ranks([30, 40, 27], length_s=60) == [1, 3]
 
