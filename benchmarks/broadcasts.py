@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.data import cache_folder, data_folder
+from gpu_pipeline.media.probe import probe
 
 
 @dataclass(frozen=True)
@@ -103,3 +104,30 @@ def varied_baseball(seed: int) -> Path:
                 filters.append((picture, f"atrim=0:{seconds * 2},volume=-6dB"))
     target = cache_folder() / f"varied-baseball-{seed}.mp4"
     return splice(clips, FORMATS["720p59.94 H.264"], target, filters)
+
+
+def tennis() -> Path:
+    """Rallies for a quarter of the time, between runs of other footage."""
+    others = clips_with_sound("other")
+    clips, filters = [], []
+    for index, rally in enumerate(clips_with_sound("tennis")[2:10]):
+        rally_s = min(6.0, probe(str(rally)).duration_s)
+        other = others[index % len(others)]
+        part_s = min(rally_s, probe(str(other)).duration_s)
+        clips += [rally] + [other] * round(3 * rally_s / part_s)
+        lengths_s = [rally_s] + [part_s] * round(3 * rally_s / part_s)
+        filters += [(f"trim=0:{length_s}", f"atrim=0:{length_s}") for length_s in lengths_s]
+    form = Format("1280x720", "30000/1001", ".mp4", H264)
+    return splice(clips, form, cache_folder() / "tennis-720p29.97.mp4", filters)
+
+
+def copies(source: Path, count: int) -> Path:
+    """A folder of games that differ only in a tag, so that none is taken for a duplicate."""
+    folder = source.with_name(f"{source.stem}-season-{count}")
+    folder.mkdir(exist_ok=True)
+    for number in range(count):
+        tag = f"comment={'game ' * (number + 1)}"
+        encoded(
+            folder / f"game-{number}{source.suffix}", "-i", source, "-c", "copy", "-metadata", tag
+        )
+    return folder

@@ -74,7 +74,7 @@ class PictureDecoder:
         return self._pictures(timed.packet, timed.time_s)
 
     def leave_out(self, timed: TimedPacket) -> None:
-        """Note a packet that nothing decoded later depends on."""
+        """Note a packet that is not handed to the decoder."""
         heapq.heappush(self._due_s, timed.time_s)
 
     def drain(self) -> list[Picture]:

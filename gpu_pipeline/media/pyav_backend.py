@@ -13,6 +13,10 @@ from gpu_pipeline.media.schedule import Schedule
 from gpu_pipeline.media.shrinking import Batcher, Framing
 
 
+class NeedsAllReferences(Exception):
+    """The decoder complained after reference frames were dropped, so the file may be sound."""
+
+
 class PyAVBackend:
     def __init__(
         self,
@@ -23,6 +27,7 @@ class PyAVBackend:
         device: str,
         batch_frames: int,
         every_frame: bool,
+        may_smear: bool,
         ledger: Ledger,
         stopwatch: Stopwatch,
     ) -> None:
@@ -32,9 +37,12 @@ class PyAVBackend:
             stream,
             options={} if every_frame or self._on_nvdec else shortcuts(info, framing.size[0]),
             threads=1 if self._on_nvdec else None,
-            on_damage=ledger.damaged,
+            on_damage=self._damaged,
         )
-        self._schedule = Schedule(info, every_frame)
+        self._schedule = Schedule(
+            info, every_frame=every_frame, may_smear=may_smear and not self._on_nvdec
+        )
+        self._has_dropped = False
         self._batcher = Batcher(framing, device, batch_frames, info.height)
         self._ledger = ledger
         self._stopwatch = stopwatch
@@ -44,6 +52,10 @@ class PyAVBackend:
 
     def feed(self, timed: TimedPacket) -> list[FrameBatch]:
         needed = self._schedule.needs_decoding(timed)
+        if not needed and self._schedule.drops(timed):
+            self._decoder.leave_out(timed)
+            self._has_dropped = True
+            return []
         return self._shrink(self._decoder.decode(timed, only_references=not needed))
 
     def finish(self) -> list[FrameBatch]:
@@ -51,6 +63,11 @@ class PyAVBackend:
         if self._held:
             batches += self._keep(self._held)
         return batches + self._batcher.flush()
+
+    def _damaged(self, time_s: float) -> None:
+        if self._has_dropped:
+            raise NeedsAllReferences
+        self._ledger.damaged(time_s)
 
     def _shrink(self, pictures: list[Picture]) -> list[FrameBatch]:
         batches = []

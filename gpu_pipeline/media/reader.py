@@ -55,6 +55,7 @@ class GameReader:
         *,
         decoder: Literal["pyav", "decord"] = "pyav",
         nvdec: bool = False,
+        may_smear: bool = True,
         window: Window = WHOLE_PICTURE,
         batch_frames: int | None = None,
         on_progress: Callable[[float], None] = lambda time_s: None,
@@ -64,6 +65,7 @@ class GameReader:
         self._every_frame = every_frame
         self._decoder = decoder
         self._nvdec = nvdec
+        self._may_smear = may_smear
         self._framing = Framing(ANALYSIS_SIZE, window, info.rotation_deg)
         self._batch_frames = batch_frames or BATCH_FRAMES.get(device, 128)
         self._on_progress = on_progress
@@ -157,6 +159,7 @@ class GameReader:
             device=self._device,
             batch_frames=self._batch_frames,
             every_frame=self._every_frame,
+            may_smear=self._may_smear,
             ledger=self._ledger,
             stopwatch=self.stopwatch,
         )

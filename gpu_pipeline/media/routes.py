@@ -22,6 +22,9 @@ class Route(NamedTuple):
     name: Literal["nvdec", "upload", "cpu"]
     reason: str
 
+    def noting(self, remark: str) -> "Route":
+        return Route(self.name, f"{self.reason}; {remark}")
+
 
 def has_library(name: str) -> bool:
     try:

@@ -17,12 +17,19 @@ SAMPLE_EVERY_S = 1 / 15
 CUT_SIZE_RATIO = 2.0
 # Where keyframes come more often, going back for a cut costs less than expecting one at each.
 CHEAP_SEEK_S = 1.0
+# H.264 predicts a little from some B-frames. Without them the decoder takes the neighbouring
+# anchor instead, which smears too little to matter only when anchors are this close together.
+CLOSE_ANCHORS_S = 0.075
+FAST_RATE_HZ = 45
 
 
 class Schedule:
     """Every frame in a burst or around a likely cut, and otherwise only reference frames."""
 
-    def __init__(self, info: MediaInfo, every_frame: bool) -> None:
+    def __init__(self, info: MediaInfo, *, every_frame: bool, may_smear: bool) -> None:
+        is_fast_h264 = info.codec == "h264" and info.rate > FAST_RATE_HZ
+        self._may_smear = may_smear and is_fast_h264 and not info.stamped_in_decode_order
+        self._between_anchors: Span = (0.0, 0.0)
         self._every_frame = every_frame
         self._intra_only = info.intra_only
         self._frame_s = float(1 / info.rate)
@@ -43,6 +50,15 @@ class Schedule:
             self._note_anchor(timed)
         return self._at_full_rate(timed.time_s)
 
+    def drops(self, timed: TimedPacket) -> bool:
+        """Whether a frame that is not needed goes even if others are predicted from it."""
+        start_s, end_s = self._between_anchors
+        if not (self._may_smear and start_s < timed.time_s < end_s < start_s + CLOSE_ANCHORS_S):
+            return False
+        # A burst leans on the B-frames just before it, so those stay.
+        nearby_s = (start_s + self._frame_s, end_s - self._frame_s, end_s + 3 * self._frame_s)
+        return not any(map(self._at_full_rate, nearby_s))
+
     def keeps(self, time_s: float) -> bool:
         """Whether a decoded picture is measured. Ask once the packets after it have been seen."""
         slot = int(time_s / SAMPLE_EVERY_S + 1e-3)
@@ -59,8 +75,9 @@ class Schedule:
             sizes = self._anchor_sizes
             stands_out = not sizes or timed.packet.size > CUT_SIZE_RATIO * median(sizes)
             sizes.append(timed.packet.size)
+        self._between_anchors = (self._anchor_s, timed.time_s)
         if stands_out:
-            self._likely_cuts.append((self._anchor_s, timed.time_s))
+            self._likely_cuts.append(self._between_anchors)
         self._anchor_s = timed.time_s
 
     def _at_full_rate(self, time_s: float) -> bool:

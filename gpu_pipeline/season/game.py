@@ -15,6 +15,7 @@ from gpu_pipeline.core.stopwatch import Stopwatch
 from gpu_pipeline.core.timeline import Tracks
 from gpu_pipeline.media.damage import describe_gaps, gap_events
 from gpu_pipeline.media.probe import MediaInfo, probe
+from gpu_pipeline.media.pyav_backend import NeedsAllReferences
 from gpu_pipeline.media.reader import BATCH_FRAMES
 from gpu_pipeline.media.routes import Route, choose_route, uses_gpu
 from gpu_pipeline.season.interpretation import interpret, picture_evidence
@@ -95,25 +96,24 @@ def _result(game: Game, record: GameRecord, sport: Sport, evidence: Evidence) ->
 def _measure_somehow(
     info: MediaInfo, settings: Settings, device: str, stopwatch: Stopwatch, progress: Progress
 ) -> tuple[Measured, Route]:
-    """Start again with CPU decoding if NVDEC fails, or with smaller batches if memory runs out."""
+    """Start again, more carefully, when NVDEC, GPU memory or a shortcut fails."""
     route = choose_route(info, on_gpu=device == "cuda", decoder=settings.decoder)
-    batch_frames = BATCH_FRAMES[device]
+    attempt = Attempt(device=device, nvdec=route.name == "nvdec", batch_frames=BATCH_FRAMES[device])
     while True:
-        attempt = Attempt(device=device, nvdec=route.name == "nvdec", batch_frames=batch_frames)
         try:
-            measured = measure(info, settings, attempt, stopwatch, progress)
-            break
+            return measure(info, settings, attempt, stopwatch, progress), route
         except HardwareDecodeError as error:
+            attempt = replace(attempt, nvdec=False)
             route = Route("upload", f"decoded on the CPU after a failure: {error}")
+        except NeedsAllReferences:
+            attempt = replace(attempt, may_smear=False)
+            route = route.noting("read again with all reference frames after a decoding error")
         except torch.OutOfMemoryError as error:
-            if batch_frames <= SMALLEST_BATCH_FRAMES:
+            if attempt.batch_frames <= SMALLEST_BATCH_FRAMES:
                 raise MediaError("the GPU is out of memory even for the smallest batch") from error
-            batch_frames //= 4
+            attempt = replace(attempt, batch_frames=attempt.batch_frames // 4)
+            route = route.noting(f"batches cut to {attempt.batch_frames} frames for lack of memory")
         torch.cuda.empty_cache()
-    if batch_frames < BATCH_FRAMES[device]:
-        shortage = f"{route.reason}; batches cut to {batch_frames} frames for lack of GPU memory"
-        route = route._replace(reason=shortage)
-    return measured, route
 
 
 @contextmanager

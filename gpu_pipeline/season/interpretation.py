@@ -40,11 +40,12 @@ def interpret(
         events += sport.detect(evidence)
         events += find_breaks(tracks, events, duration_s, sport.game_spans(evidence))
     breaks = spans.spans_of(events, "break")
-    # Adverts are full of slow motion, and none of it shows a play again.
+    # Adverts are full of slow motion and glimpses of sport, and none of it is this game.
     events[:] = [
         event
         for event in events
-        if event.kind != "replay" or spans.subtract([(event.start_s, event.end_s)], breaks)
+        if event.kind not in ("replay", "pitch_view")
+        or spans.subtract([(event.start_s, event.end_s)], breaks)
     ]
     masked = spans.spans_of([*events, *gaps], "break", "gap")
     speech = find_speech(tracks, masked)

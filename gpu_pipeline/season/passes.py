@@ -39,6 +39,7 @@ class Attempt:
     device: str
     nvdec: bool
     batch_frames: int
+    may_smear: bool = True
 
 
 def measure(
@@ -59,6 +60,7 @@ def measure(
         settings.every_frame,
         decoder="decord" if settings.decoder == "decord" else "pyav",
         nvdec=attempt.nvdec,
+        may_smear=attempt.may_smear,
         window=window,
         batch_frames=attempt.batch_frames,
         on_progress=report,

@@ -61,7 +61,7 @@ class Sport(ABC):
         return []
 
     def game_spans(self, evidence: Evidence) -> list[Span] | None:
-        """Where the sport's main view is on screen, or None if it has none. Never a break."""
+        """Where the sport's main view is on screen, or None if it has none."""
         return None
 
     @abstractmethod

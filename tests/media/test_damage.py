@@ -86,6 +86,17 @@ def test_one_garbled_timestamp_moves_nothing(sources, tmp_path):
     assert times_of(result, "cut") == pytest.approx([2, 4])
 
 
+def test_a_complaint_after_dropping_references_is_checked_with_all_of_them(tmp_path):
+    path = encode(tmp_path / "a.mp4", rate=60, options={"g": "60", "b_strategy": "0"})
+    assert "read again" not in analyse(path).record.route_reason
+    content = bytearray(path.read_bytes())
+    keyframe = position_at(path, 3)
+    content[keyframe + 200 : keyframe + 700] = bytes([1]) * 500
+    result = analyse(saved(tmp_path, "a.mp4", content))
+    assert "read again" in result.record.route_reason
+    assert gaps(result) == [(3, 4, "picture")]
+
+
 def test_sound_that_stops_early_is_reported(tmp_path):
     result = analyse(encode(tmp_path / "a.mp4", span_s=(0, 8), sound_span_s=(0, 2)))
     assert gaps(result) == [(pytest.approx(2, abs=0.05), 8, "sound")]

@@ -50,13 +50,15 @@ def shots(**changes):
 WRAPPINGS = {
     "clean.mp4": {},
     "ntsc.mov": {"rate": NTSC, "timecode": "23:59:57;00"},
-    "double_rate.mp4": {"rate": 50},
+    "double_rate.mp4": {"rate": 60, "options": {**H264, "preset": "medium", "g": "50"}},
     "variable_rate.mp4": {"keep": lambda t: not 2 < t < 4 or round(t * 25) % 5 == 0},
     "variable_rate.mkv": {"keep": lambda t: not 2 < t < 4 or round(t * 25) % 5 == 0},
-    "open_gop.mp4": {"options": {**H264, "g": "27", "x264-params": "open-gop=1:bframes=2:b-adapt=0"}},
+    "open_gop.mp4": {
+        "options": {**H264, "g": "27", "x264-params": "open-gop=1:bframes=2:b-adapt=0"},
+    },
     "hevc_10bit.mp4": {
         "codec": "libx265", "pixel_format": "yuv420p10le",
-        "options": {"preset": "ultrafast", "x265-params": "log-level=0:pools=none:keyint=33:crf=16"},
+        "options": {"preset": "ultrafast", "x265-params": "log-level=0:keyint=33:crf=16"},
     },
     "prores.mov": {
         "codec": "prores", "pixel_format": "yuv422p10le", "options": {}, "audio_codec": "pcm_s24le",
@@ -165,8 +167,8 @@ def test_spans_hold_exactly_the_frames_of_the_whole_read(wrapped, name):
 
 def test_default_skips_frames_and_marks_only_true_neighbours(wrapped):
     reader, batch, _ = read(wrapped("double_rate.mp4"))
-    assert reader.frames == 300 and reader.frames_decoded < 240
-    steps = np.round(np.diff(batch.times_s) * 50)
+    assert reader.frames == 360 and reader.frames_decoded < 230
+    steps = np.round(np.diff(batch.times_s) * 60)
     assert (batch.adjacent[1:] == (steps == 1)).all() and steps.max() <= 8
 
 

@@ -1,0 +1,42 @@
+"""Skipping frames against decoding all of them, on a spliced programme of over 100 plays."""
+
+from pathlib import Path
+
+from benchmarks import comparison
+from benchmarks.broadcasts import XDCAM, encoded, varied_baseball
+from benchmarks.figures import Figure
+
+HEVC = "-r 30000/1001 -c:v libx265 -preset superfast -x265-params log-level=0 -c:a copy"
+H264 = "-r 30000/1001 -c:v libx264 -preset veryfast -c:a copy"
+
+
+def programmes(seed: int) -> dict[str, Path]:
+    master = varied_baseball(seed)
+
+    def copy(ending: str, options: str) -> Path:
+        return encoded(master.with_name(master.stem + ending), "-i", master, *options.split())
+
+    return {
+        "H.264 59.94": master,
+        "H.264 29.97": copy("-h264.mp4", H264),
+        "HEVC": copy("-hevc.mp4", HEVC),
+        "MPEG-2": copy("-mpeg2.mxf", f"-r 30000/1001 -s 1920x1080 {XDCAM}"),
+    }
+
+
+def figures(seed: int = 1) -> list[Figure]:
+    """The schedule was tuned on seed 0, which holds the same clips in another order."""
+    found = []
+    for name, source in programmes(seed).items():
+        pair = comparison.analyse(source, every_frame=True), comparison.analyse(source)
+        plays = f"{len(pair[0].plays)} plays"
+        found += [
+            Figure(f"{name}: rank correlation", comparison.rank_correlation(*pair), "0.98", plays),
+            Figure(f"{name}: top 20 shared", comparison.shared_in_top_20(*pair), "18"),
+            Figure(f"{name}: cuts shared within 0.1 s", comparison.cut_agreement(*pair), "1"),
+            *(
+                Figure(f"{name}: {kind} F1", comparison.time_agreement(*pair, kind), "0.98")
+                for kind in ("replay", "pitch_view")
+            ),
+        ]
+    return found
