@@ -2,7 +2,6 @@
 
 import difflib
 import hashlib
-import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -53,9 +52,9 @@ class Archive:
     def revision(self) -> str:
         """Changes whenever a game or the play-by-play does."""
         digest = hashlib.sha256()
-        for path in [*sorted(self._entry_paths()), self.path / layout.PLAY_BY_PLAY]:
+        for path in [*sorted(self._entry_paths(), key=str), self.path / layout.PLAY_BY_PLAY]:
             with suppress(FileNotFoundError):
-                status = os.stat(path)  # noqa: PTH116
+                status = path.stat()
                 digest.update(f"{status.st_ino} {status.st_mtime_ns} {status.st_size};".encode())
         return digest.hexdigest()[:16]
 
@@ -63,15 +62,13 @@ class Archive:
         entries = []
         for path in self._entry_paths():
             with suppress(FileNotFoundError):  # renamed by a run since the listing
-                entries.append(layout.read_entry(Path(path)))
+                entries.append(layout.read_entry(path))
         return sorted(entries, key=lambda entry: entry.record.game)
 
-    def _entry_paths(self) -> list[str]:
-        try:
-            with os.scandir(self.path / layout.GAMES) as files:
-                return [f.path for f in files if f.name.endswith(".json") and f.name[0] != "."]
-        except FileNotFoundError:
-            return []
+    def _entry_paths(self) -> list[Path]:
+        folder = self.path / layout.GAMES
+        paths = list(folder.iterdir()) if folder.exists() else []  # glob would hide errors
+        return [path for path in paths if path.suffix == ".json" and path.name[0] != "."]
 
     def _entry(self, name: str) -> Entry:
         try:
