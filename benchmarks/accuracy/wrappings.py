@@ -14,12 +14,13 @@ WRAPPINGS = {
     "interlaced-422.mxf": "-vf scale=1280:720,interlace=lowpass=0 -c:v mpeg2video -q:v 3 -bf 2 "
     "-pix_fmt yuv422p -flags +ildct+ilme -c:a pcm_s24le",
     "10-bit-prores.mov": f"-vf {SMALL} -c:v prores -profile:v 0 -c:a pcm_s24le",
-    "full-range-bt601.mp4": f"-vf {SMALL}:in_color_matrix=bt709:out_color_matrix=bt601:out_range=pc "
-    f"-colorspace smpte170m -color_range pc {QUICK}",
+    "full-range-bt601.mp4": f"-vf {SMALL}:in_color_matrix=bt709:out_color_matrix=bt601"
+    f":out_range=pc -colorspace smpte170m -color_range pc {QUICK}",
     "anamorphic-sd.mpg": "-vf fps=25,scale=720:576:in_color_matrix=bt709:out_color_matrix=bt601 "
     "-aspect 16:9 -c:v mpeg2video -q:v 3 -bf 2 -c:a mp2 -f vob",
     "pillarboxed.mp4": f"-vf {SMALL},pad=1280:540:160:0 {QUICK}",
-    "variable-rate.mkv": f"-vf scale=960:540,select=lt(mod(t\\,7)\\,4)+not(mod(n\\,2)) -fps_mode vfr {QUICK}",
+    "variable-rate.mkv": f"-vf scale=960:540,select=lt(mod(t\\,7)\\,4)+not(mod(n\\,2)) "
+    f"-fps_mode vfr {QUICK}",
     "anti-phase.mp4": "-c:v copy -af pan=stereo|c0=c0|c1=-1*c1",
 }
 
