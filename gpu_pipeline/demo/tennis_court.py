@@ -155,7 +155,7 @@ def _stand(
     draw, scale = ImageDraw.Draw(picture, "RGBA"), float(_pixels_per_m(feet_m[1]))
     feet = on_screen(feet_m) + np.array((shift_px, 0))
 
-    def limb(points_m: ArrayLike, colour: str, width_m: float) -> None:
+    def limb(points_m: list[ArrayLike], colour: str, width_m: float) -> None:
         points = feet + scale * np.asarray(points_m) * (1, -1)
         draw.line(points.ravel().tolist(), colour, max(1, round(scale * width_m)), "curve")
 

@@ -30,7 +30,7 @@ from gpu_pipeline.sports.tennis.trajectory import player_path, to_picture
 
 SHOWN_SIZE = (1280, 720)
 TRAIL_S = 2.0
-ARROW_EVERY_PX = 3
+ARROW_EVERY_PX = 2
 SIDE_MARKERS = {"left": ("<", "#ffd23f"), "right": (">", "#ff6b9d")}
 
 
@@ -126,7 +126,7 @@ def _path_between(events: list[Event], start_s: float, end_s: float) -> Track:
 
 def _draw_court(axes: Axes) -> None:
     axes.set(xlim=(-10, 10), ylim=(-19, 17), aspect=1, facecolor="#33608c")
-    axes.set(xlabel="across the court (m)", ylabel="from the net (m)")
+    axes.set(xticks=range(-10, 11, 5), xlabel="across the court (m)", ylabel="from the net (m)")
     axes.add_collection(LineCollection(list(LINES_M), colors="white", linewidths=1.2))
     axes.hlines(0, -DOUBLES_M - 0.9, DOUBLES_M + 0.9, colors="black", linewidths=2.5)
 

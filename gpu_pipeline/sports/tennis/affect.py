@@ -1,4 +1,4 @@
-"""The six affective features of a point (Zhu et al., section 4.1)."""
+"""The six affective features of a point (section 4.1 of the tennis paper)."""
 
 from collections.abc import Sequence
 from itertools import pairwise

@@ -89,7 +89,8 @@ class CourtFitter:
     def find(self, luma: Tensor) -> tuple[CourtFits, Tensor]:
         """The best fit to each picture, and whether [N] it shows long lines both ways."""
         # Lines across the court are thin and often worn, but level: averaging along them helps.
-        level = sum(luma.roll(shift, -1).short() for shift in (-3, -1, 1, 3)) >> 2
+        pairs = luma.short() + luma.roll(2, -1)
+        level = (pairs.roll(1, -1) + pairs.roll(-3, -1)) >> 2
         down, across = lines.ridges(luma), lines.ridges(level.mT.contiguous())
         sides = lines.strongest_lines(
             down, count=LINES_TRIED, max_slope=1.2, slopes=161, row_step=5

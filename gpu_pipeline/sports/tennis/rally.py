@@ -64,16 +64,18 @@ def follow_rally(batches: Iterable[FrameBatch], info: MediaInfo) -> Iterator[Tra
 
 def join_tracks(parts: Iterable[Tracks]) -> Tracks:
     """RALLY_TRACKS, whole, from parts in order of time."""
-    found = list(parts)
-    joined = {}
-    for name, (shape, dtype) in RALLY_TRACKS.items():
-        pieces = [Track(np.empty(0), np.empty((0, *shape)))]
-        pieces += [part[name] for part in found if name in part]
-        joined[name] = Track(
-            np.concatenate([piece.times_s for piece in pieces]),
-            np.concatenate([piece.values for piece in pieces], dtype=dtype),
+    # Small arrays kept among the large temporaries would fragment the heap, by 12 MB a minute.
+    times, values = ({name: bytearray() for name in RALLY_TRACKS} for _ in range(2))
+    for part in parts:
+        for name, track in part.items():
+            times[name] += track.times_s.tobytes()
+            values[name] += track.values.astype(RALLY_TRACKS[name][1]).tobytes()
+    return {
+        name: Track(
+            np.frombuffer(times[name]), np.frombuffer(values[name], dtype).reshape(-1, *shape)
         )
-    return joined
+        for name, (shape, dtype) in RALLY_TRACKS.items()
+    }
 
 
 def player_flow(luma: Tensor, homographies: Tensor, feet_m: Tensor, aspect: float) -> PlayerFlow:

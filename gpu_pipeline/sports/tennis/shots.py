@@ -17,9 +17,8 @@ from gpu_pipeline.sports.tennis.glances import Glance, Probe
 from gpu_pipeline.sports.tennis.series import known
 
 FLAT_SHARE = 0.35  # of the middle: a court half in shade still has this much of one colour
-BARE_SHARE = 0.5
-COURT_SHARE = 0.75
-HINTED_LINE = 0.34
+COURT_SHARE = 0.75  # a close-up before the court has less
+HINTED_LINE = 0.34  # worn clay gives 0.45, and other sports about 0.25
 SHORTEST_SHOT_S = 1.0
 LIVE_REMAINDER_S = 4.0  # less of a mostly replayed shot than this is part of the replay
 PROBE_INTERVAL_S = 5.0
@@ -162,7 +161,7 @@ def _spans_where(flags: NDArray[np.bool_], samples: Track, shot: Span) -> list[S
 
 
 def _is_lined(probes: Track) -> NDArray[np.bool_]:
-    return (probes.values[:, Probe.LINED] > 0) & (probes.values[:, Probe.SHARE] >= BARE_SHARE)
+    return (probes.values[:, Probe.LINED] > 0) & (probes.values[:, Probe.SHARE] >= FLAT_SHARE)
 
 
 def _is_among(colours: NDArray[np.floating], palette: NDArray[np.float32]) -> NDArray[np.bool_]:
