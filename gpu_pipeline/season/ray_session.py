@@ -4,6 +4,7 @@ Left to its defaults, Ray listens on the network and asks cloud metadata address
 even with usage statistics off. The settings here keep a local Ray on loopback and silent.
 """
 
+import importlib
 import logging
 import os
 import secrets
@@ -13,7 +14,7 @@ import socket
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -59,7 +60,7 @@ def make_private_home() -> Path:
 
 @contextmanager
 def _private_ray(cores: int) -> Iterator[None]:
-    with _environment(QUIET | LOOPBACK | PRIVATE_TOKEN):
+    with _environment(QUIET | LOOPBACK | PRIVATE_TOKEN), ExitStack() as stack:
         import ray
 
         if ray._private.ray_constants.ENABLE_RAY_CLUSTER:
@@ -68,6 +69,8 @@ def _private_ray(cores: int) -> Iterator[None]:
                 "later, start it yourself, or set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0"
             )
         home = make_private_home()
+        stack.callback(shutil.rmtree, home, ignore_errors=True)  # last: a process may yet read it
+        stack.callback(_shut_down, home)
         with _environment({"PYTHONUSERBASE": site.getuserbase(), "HOME": str(home)}):
             _connect(
                 "local",
@@ -75,11 +78,25 @@ def _private_ray(cores: int) -> Iterator[None]:
                 num_cpus=cores,
                 object_store_memory=min(cores, 16) * OBJECT_STORE_BYTES_PER_CORE,
             )
-        try:
-            yield
-        finally:
-            ray.shutdown()
-            shutil.rmtree(home, ignore_errors=True)  # not before: a process may yet look for it
+        yield
+
+
+def _shut_down(home: Path) -> None:
+    """Also end the processes that Ray loses track of when it is stopped while still starting."""
+    import ray
+
+    psutil = importlib.import_module("psutil")  # Ray ships it
+    started = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if child.environ().get("HOME") == str(home):
+                started += [child, *child.children(recursive=True)]
+    try:
+        ray.shutdown()
+    finally:
+        for process in started:
+            with suppress(psutil.Error):
+                process.kill()
 
 
 @contextmanager
