@@ -5,6 +5,8 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from fractions import Fraction
+from itertools import islice
+from math import ceil
 from pathlib import Path
 
 import av
@@ -25,6 +27,21 @@ Wipe = Callable[[Picture, float], Picture]  # draws itself over a picture, at pr
 SIZE = (640, 360)
 NTSC = Fraction(30000, 1001)
 WIPE_S = 0.8
+LONGEST_CLIP_S = 6.0
+
+
+@dataclass
+class Truth:
+    duration_s: float = 0.0
+    cuts_s: list[float] = field(default_factory=list)
+    gradual_s: list[Span] = field(default_factory=list)
+    replays_s: list[Span] = field(default_factory=list)
+
+    def add_transition(self, shot: dict, at_s: float) -> None:
+        if shot["entered_by"] == "cut":
+            self.cuts_s.append(at_s)
+        else:
+            self.gradual_s.append((at_s - 0.6, at_s + 0.15))
 
 
 @dataclass(frozen=True)
@@ -36,27 +53,27 @@ class Clip:
 
     @property
     def held_out(self) -> bool:
-        """No threshold was chosen on the venues in the second half of the alphabet."""
+        """No replay threshold was chosen on the venues in the second half of the alphabet."""
         return self.venue >= "n"
 
-    def pictures(self, rate: Fraction, longest_s: float = 6.0) -> tuple[list[Picture], list[int]]:
+    def truth(self) -> Truth:
+        """The clip's own transitions."""
+        truth = Truth()
+        for shot in self.shots[1:]:
+            truth.add_transition(shot, shot["start_s"])
+        return truth
+
+    def pictures(self, rate: Fraction) -> tuple[list[Picture], list[int]]:
         """The clip at another rate, by dropping or repeating, and the first frame of each shot."""
         with av.open(str(self.path)) as container:
-            frames = zip(range(round(longest_s * self.rate)), container.decode(video=0))  # noqa: B905
-            own = [f.reformat(*SIZE, "rgb24", threads=1).to_ndarray() for _, f in frames]
-        # Clips timed at 59.4 or 60 count as 59.94, or they would gain stray repeats.
-        step = round(self.rate / rate) if self.rate > 29 <= rate < 30 else self.rate / rate
-        rows = np.arange(0, len(own), 1 if abs(step - 1) < 0.02 else step).astype(int)
-        firsts = np.searchsorted(rows, [s["first_frame"] for s in self.shots]).tolist()
+            frames = islice(container.decode(video=0), round(LONGEST_CLIP_S * self.rate))
+            own = [frame.reformat(*SIZE, "rgb24", threads=1).to_ndarray() for frame in frames]
+        step = self.rate / rate
+        if abs(step - round(step)) < 0.04:  # or a clip timed at 59.4 would gain stray repeats
+            step = round(step)
+        rows = np.arange(0, len(own), step).astype(int)
+        firsts = np.searchsorted(rows, [shot["first_frame"] for shot in self.shots]).tolist()
         return [own[row] for row in rows], firsts
-
-
-@dataclass
-class Truth:
-    duration_s: float = 0.0
-    cuts_s: list[float] = field(default_factory=list)
-    unsure_s: list[Span] = field(default_factory=list)  # gradual or doubtful transitions
-    replays_s: list[Span] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -138,9 +155,9 @@ def programme(
         converted = (
             picture
             for index, picture in enumerate(edited)
-            for _ in range(-(-(index + 1) * ratio // 1) - -(-index * ratio // 1))
+            for _ in range(ceil((index + 1) * ratio) - ceil(index * ratio))
         )
-        write_video(path, converted, rate=rate, options={"preset": "faster", "threads": "1"})
+        write_video(path, converted, rate=rate, options={"threads": "1"})
         answers.write_text(json.dumps(asdict(truth)), encoding="utf-8")
     return path, Truth(**json.loads(answers.read_text(encoding="utf-8")))
 
@@ -157,11 +174,8 @@ def _edit(
         truth.cuts_s += [start_s] if number else []
         truth.replays_s += [(start_s, truth.duration_s)] if piece.replay else []
         for shot, first in zip(piece.clip.shots[1:], firsts[1:], strict=True):
-            at_s = start_s + first * piece.slowed / float(rate)
-            if shot["entered_by"] != "cut":
-                truth.unsure_s.append((at_s - 0.6, at_s + 0.1))
-            elif 0 < first < len(pictures):
-                truth.cuts_s.append(at_s)
+            if 0 < first < len(pictures):
+                truth.add_transition(shot, start_s + first * piece.slowed / float(rate))
         wiped_out = piece.replay or any(after.replay for after in pieces[number + 1 : number + 2])
         wiped_in = piece.replay or (number > 0 and pieces[number - 1].replay)
         for index, picture in enumerate(retime(pictures, piece.slowed, blended=piece.blended)):
@@ -173,10 +187,18 @@ def _edit(
                 yield picture
 
 
+def frame_batches(path: Path, *, every_frame: bool) -> Iterator[FrameBatch]:
+    reader = GameReader(probe(str(path)), every_frame=every_frame)
+    return (part for part in reader if isinstance(part, FrameBatch))
+
+
+def measure_batches(batches: Iterable[FrameBatch]) -> Tracks:
+    meter = GeneralPictureMeter()
+    for batch in batches:
+        meter.add(batch)
+    return meter.finish()
+
+
 def measure(path: Path, *, every_frame: bool) -> Tracks:
     """The general picture tracks of a file, through the product's own reader."""
-    meter = GeneralPictureMeter()
-    for part in GameReader(probe(str(path)), every_frame=every_frame):
-        if isinstance(part, FrameBatch):
-            meter.add(part)
-    return meter.finish()
+    return measure_batches(frame_batches(path, every_frame=every_frame))

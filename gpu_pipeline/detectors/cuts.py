@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gpu_pipeline.core.spans import inside
 from gpu_pipeline.core.timeline import Event, Span, Track, Tracks
-from gpu_pipeline.detectors.gradual_cuts import find_gradual_cuts
+from gpu_pipeline.detectors.gradual_cuts import distances, find_gradual_cuts
 from gpu_pipeline.kernels.signatures import SIGNATURE_PLANES
 
 DENSITY_SCALE_S = 5.0
@@ -31,14 +31,14 @@ def find_cuts(tracks: Tracks) -> list[Event]:
     `after_s` is the picture before, and `exact` says that none was skipped between the two.
     A dissolve or wipe is one `gradual` cut at its end, and lasts from `from_s` to `to_s`.
     """
-    change = tracks["change"]
-    if len(change) < 2:
+    times_s = tracks["change"].times_s
+    if len(times_s) < 2:
         return []
-    times_s, signature = change.times_s, tracks["signature"].values
+    signature, change = _mend_flashes(tracks["signature"], tracks["change"])
     jumps = _jumps(change)
-    rows = _without_flashes(jumps, times_s, signature)
+    rows = _without_edge_flashes(jumps, signature)
     isolated = np.setdiff1d(jumps, rows[_among_changes(change, rows)])
-    gradual, abrupt = find_gradual_cuts(tracks, isolated)
+    gradual, abrupt = find_gradual_cuts(signature, change, isolated)
     rows = np.union1d(rows[~inside(gradual, times_s[rows - 1])], abrupt).astype(np.intp)
     exact = np.isin(times_s[rows], tracks["pwmsd"].times_s).tolist()
     cuts = [
@@ -141,19 +141,25 @@ def _among_changes(change: Track, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
     return beside > 0.4 * recolouring[rows + 2]
 
 
-def _without_flashes(
-    jumps: NDArray[np.intp], times_s: NDArray[np.float64], signature: NDArray[np.uint8]
-) -> NDArray[np.intp]:
-    """Drop the jumps into and out of a few frames that interrupt a shot."""
-    kept = np.ones(len(jumps), dtype=bool)
-    for number, row in enumerate(jumps):
+def _mend_flashes(signature: Track, change: Track) -> tuple[Track, Track]:
+    """Copies in which the few frames that interrupt a shot are replaced by the one before them."""
+    times_s, pictures, changes = signature.times_s, signature.values.copy(), change.values.copy()
+    for row in np.flatnonzero(changes[:, 2] > LEAST_FLASH):
         last = np.searchsorted(times_s, times_s[row] + LONGEST_FLASH_S, side="right")
-        distances = abs(signature[row : last + 1].astype(np.int16) - signature[row - 1]).mean(1)
-        returns = np.flatnonzero(distances < 0.4 * distances[0])
-        if kept[number] and len(returns):
-            kept[number : np.searchsorted(jumps, row + returns[0], side="right")] = False
-    # A flash that touches a cut or an end of the file never returns, but it lights every cell.
-    rows = jumps[kept]
+        away = distances(pictures[row : last + 1], pictures[row - 1])
+        if not len(returns := np.flatnonzero(away < 0.4 * away[0])):
+            continue
+        end = row + returns[0]
+        pictures[row:end], changes[row:end] = pictures[row - 1], 0
+        palettes = np.sort(pictures[[row - 1, end], SIGNATURE_PLANES[0]], axis=1)
+        if distances(*palettes) < LEAST_FLASH:  # or the flash hides a cut
+            changes[end] = 0
+    return Track(times_s, pictures), Track(times_s, changes)
+
+
+def _without_edge_flashes(rows: NDArray[np.intp], track: Track) -> NDArray[np.intp]:
+    """A flash that touches a cut or an end of the file never returns, but it lights every cell."""
+    times_s, signature = track.times_s, track.values
     luma = SIGNATURE_PLANES[0]
     rises = signature[rows, luma].astype(np.int16) - signature[rows - 1, luma]
     firsts, lasts = np.append(0, rows), np.append(rows, len(times_s)) - 1

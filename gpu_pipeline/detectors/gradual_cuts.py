@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from gpu_pipeline.core.spans import inside, merge, runs
-from gpu_pipeline.core.timeline import Span, Track, Tracks
+from gpu_pipeline.core.timeline import Span, Track
 from gpu_pipeline.detectors.meters import Pacer
 
 STEP_S = 0.1  # the same pictures are compared whether or not frames were skipped
@@ -43,13 +43,14 @@ class Stretch(NamedTuple):
     large_steps: NDArray[np.intp]  # rows
 
 
-def find_gradual_cuts(tracks: Tracks, jumps: NDArray[np.intp]) -> tuple[list[Span], list[int]]:
+def find_gradual_cuts(
+    signature: Track, change: Track, jumps: NDArray[np.intp]
+) -> tuple[list[Span], list[int]]:
     """Spans from the last clean picture of a shot to the first of the next.
 
     `jumps` are the rows of sudden changes, which are no evidence of a gradual one. Also returns
     the rows of changes that prove to be made in a single step.
     """
-    signature = tracks["signature"]
     sudden = np.zeros(len(signature), dtype=bool)
     sudden[jumps] = True
     rows = np.unique(np.concatenate([Pacer(STEP_S).pick(signature.times_s), jumps - 1, jumps]))
@@ -59,7 +60,9 @@ def find_gradual_cuts(tracks: Tracks, jumps: NDArray[np.intp]) -> tuple[list[Spa
     path = Track(signature.times_s[rows], np.cumsum(np.append(0.0, steps)))
     parts = _busy_spans(path)
     wholes = merge(parts, within_s=LONGEST_HOLD_S)
-    stretches = {span: _stretch(tracks, path, sudden, span) for span in {*parts, *wholes}}
+    stretches = {
+        span: _stretch(signature, change, path, sudden, span) for span in {*parts, *wholes}
+    }
     dissolves = [stretches[span] for span in parts if _is_dissolve(stretches[span])]
     spans = merge(
         [span for span in wholes if _is_wipe(stretches[span])]
@@ -88,15 +91,17 @@ def _busy_spans(path: Track) -> list[Span]:
     return runs(speeds > least, path.times_s[:-1], path.times_s[-1])
 
 
-def _stretch(tracks: Tracks, path: Track, sudden: NDArray[np.bool_], span: Span) -> Stretch:
-    first, last = np.searchsorted(tracks["signature"].times_s, span)
+def _stretch(
+    signature: Track, change: Track, path: Track, sudden: NDArray[np.bool_], span: Span
+) -> Stretch:
+    first, last = np.searchsorted(signature.times_s, span)
     rows = first + 1 + np.flatnonzero(~sudden[first + 1 : last + 1])
-    plain, unexplained, _ = tracks["change"].values[rows].astype(np.float32).T
+    plain, unexplained, _ = change.values[rows].astype(np.float32).T
     marks_s = [span[0] - FLANK_S, *span, span[1] + FLANK_S]
     before, travelled, after = np.diff(np.interp(marks_s, path.times_s, path.values))
     return Stretch(
         span,
-        tracks["signature"].values[first : last + 1],
+        signature.values[first : last + 1],
         travelled,
         before + after,
         unexplained.sum() / (plain.sum() + 1e-3),

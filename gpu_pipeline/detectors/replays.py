@@ -1,5 +1,7 @@
 """Replays, found by their slow motion and by the wipes that bracket them."""
 
+from collections import Counter
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,9 +12,13 @@ from gpu_pipeline.detectors.wipes import find_wipes
 
 BRACKETED_S = (1.0, 45.0)
 USUAL_LONGEST_S = 20.0
+LEAST_PAIRED_SHARE = 0.4  # of a design's showings
+LEAST_MIXED_PAIRS = 3
 # Scores are log-likelihoods.
 PAIR_SCORE = 4.0
 SLOW_MOTION_SCORE = 4.0
+ENDS_SCORE = 2.0  # a game begins and ends in live play
+MISSED_WIPE_SCORE = -3.0  # which leaves an interval of any length
 MIXED_DESIGNS_SCORE = -2.0
 LEAST_SPREAD = 0.25  # of the logarithm of a length
 
@@ -51,17 +57,35 @@ def pair_wipes(designs: list[list[float]], slowed: list[Span]) -> list[Span]:
         - 3 * np.log(lengths_s / USUAL_LONGEST_S).clip(min=0)
         - 0.1 * sizes
     )
+    priors[[0, -1]] += ENDS_SCORE
     priors[(lengths_s < BRACKETED_S[0]) | (lengths_s > BRACKETED_S[1])] = -np.inf
 
     def settle(lean: float) -> tuple[float, NDArray[np.bool_]]:
         chosen = _best_apart(priors + lean * (sizes - np.median(sizes)))
         for _ in range(3):
-            as_replay, as_live = _log_densities(sizes, chosen), _log_densities(sizes, ~chosen)
+            as_replay = _log_densities(sizes, chosen)
+            as_live = np.logaddexp(_log_densities(sizes, ~chosen), MISSED_WIPE_SCORE)
             chosen = _best_apart(priors + as_replay - as_live)
         return float(np.where(chosen, priors + as_replay, as_live).sum()), chosen
 
     _, chosen = max(settle(-2.0), settle(2.0), key=lambda outcome: outcome[0])
-    return [intervals[index] for index in np.flatnonzero(chosen)]
+    return [intervals[index] for index in _supported(np.flatnonzero(chosen), kinds)]
+
+
+def _supported(pairs: NDArray[np.intp], kinds: NDArray[np.float64]) -> list[int]:
+    """The pairs whose designs bracket replays as a habit, and did not just meet by chance."""
+    showings = Counter(kinds)
+    habits = Counter(zip(kinds[pairs], kinds[pairs + 1], strict=True))
+
+    def is_habit(opening: float, closing: float) -> bool:
+        count = habits[opening, closing]
+        if opening == closing:
+            return 2 * count >= LEAST_PAIRED_SHARE * showings[opening]
+        return count >= max(
+            LEAST_MIXED_PAIRS, LEAST_PAIRED_SHARE * min(showings[opening], showings[closing])
+        )
+
+    return [index for index in pairs.tolist() if is_habit(*kinds[index : index + 2])]
 
 
 def _log_densities(sizes: NDArray[np.float64], members: NDArray[np.bool_]) -> NDArray[np.float64]:

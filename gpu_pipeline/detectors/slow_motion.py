@@ -15,7 +15,7 @@ CLEAR_ENERGY = 8.0
 REPEATED_SHARE = 0.25  # of the window's energy, that a repeated picture stays below
 FRESH_SHARE = 0.28  # of the window's novelty, that a new picture reaches
 SLOWEST_LIVE_HZ = 20.0
-SLOW_RATIO, RATIO_MARGIN = 0.69, 0.15  # between film in video (0.8) and half speed (0.5)
+SLOW_SPEED, SPEED_MARGIN = 0.69, 0.15  # between film in video (0.8) and half speed (0.5)
 
 # Evidence is counted in seconds of clear rhythm.
 WINDOW_REACH_S = 0.8
@@ -23,6 +23,7 @@ STILL_VOTE = -0.1
 SLOW_WEIGHTS, LIVE_WEIGHT = (0.5, 1.0), 2.5
 EDGE_AT_CUT_S, EDGE_IN_SHOT_S = 0.5, 1.5
 LEAST_SEEN_S = 0.7  # from a replay's first slow window to its last, so one burst is not enough
+SHORTEST_HALF_SPEED_S = 3.5  # encoders and inserts at half the rate have that rhythm too
 LONGEST_S = 60.0  # anything longer is a feed with another cadence
 
 
@@ -45,11 +46,11 @@ def find_slow_motion(
     `transitions` are the cuts, each with its extent if it is gradual.
     """
     # A dissolve is a blend too, and two shots in one window have no common level.
-    votes = _votes(tracks, gaps + [(from_s, to_s + 1e-3) for from_s, to_s in transitions])
+    windows = _judge_windows(tracks, gaps + [(from_s, to_s + 1e-3) for from_s, to_s in transitions])
     cuts_s = [(from_s + to_s) / 2 for from_s, to_s in transitions]
-    if not len(votes):
+    if not len(windows):
         return []
-    centres_s = votes.times_s
+    centres_s, (votes, speeds) = windows.times_s, windows.values.T
     between_s = (centres_s[1:] + centres_s[:-1]) / 2
     reaches_s = np.concatenate([centres_s - WINDOW_REACH_S, centres_s + WINDOW_REACH_S])
     far_s = reaches_s[_nearest(centres_s, reaches_s) == np.tile(np.arange(len(votes)), 2)]
@@ -61,21 +62,23 @@ def find_slow_motion(
     nearest = _nearest(centres_s, middles_s)
     shots = np.searchsorted(np.sort(hard_s), [middles_s, centres_s[nearest]])
     heard = (shots[0] == shots[1]) & (abs(centres_s[nearest] - middles_s) <= WINDOW_REACH_S)
-    gains_s = np.where(heard, votes.values[nearest], STILL_VOTE) * np.diff(edges_s)
+    gains_s = np.where(heard, votes[nearest], STILL_VOTE) * np.diff(edges_s)
     gains_s[inside(gaps, middles_s)] = -np.inf
     costs_s = np.where(np.isin(edges_s, hard_s), EDGE_AT_CUT_S, EDGE_IN_SHOT_S)
     spans = runs(_best_cells(gains_s, costs_s), edges_s[:-1], duration_s)
-    slow = Track(centres_s[votes.values > 0], votes.values[votes.values > 0])
-    return [
-        span
-        for span in spans
-        if span[1] - span[0] <= LONGEST_S
-        and np.diff(slow.between(*span).times_s).sum() >= LEAST_SEEN_S
-    ]
+    slow = Track(centres_s[votes > 0], speeds[votes > 0])
+    return [span for span in spans if _is_convincing(span[1] - span[0], slow.between(*span))]
 
 
-def _votes(tracks: Tracks, ignored: list[Span]) -> Track:
-    """For short windows of consecutive frames: from 1 (slowed) to -1 (live)."""
+def _is_convincing(length_s: float, speeds: Track) -> bool:
+    """`speeds` are those of the span's slow windows."""
+    if np.diff(speeds.times_s).sum() < LEAST_SEEN_S or length_s > LONGEST_S:
+        return False
+    return length_s >= SHORTEST_HALF_SPEED_S or np.median(speeds.values) < 0.45
+
+
+def _judge_windows(tracks: Tracks, ignored: list[Span]) -> Track:
+    """For short windows of consecutive frames: a vote, positive if slowed, and the speed [N, 2]."""
     steps = tracks["steps"]
     frames_s = tracks["signature"].times_s
     frames = np.searchsorted(frames_s, steps.times_s)
@@ -92,13 +95,15 @@ def _votes(tracks: Tracks, ignored: list[Span]) -> Track:
     # The highest step of a window may be a cut or a keyframe.
     strengths, peaks = (np.sort(values, axis=1)[:, -2] for values in (energy, novelty))
     repeated = energy < REPEATED_SHARE * strengths[:, None]
-    shares = (~repeated & (novelty >= FRESH_SHARE * peaks[:, None])).mean(1)
+    fresh = ~repeated & (novelty >= FRESH_SHARE * peaks[:, None])
+    shares = fresh.mean(1)
     moving = (strengths > LEAST_ENERGY) & (peaks > LEAST_ENERGY / 3)
     if not moving.any():
         return Track(np.empty(0), np.empty(0))
     weights_s = np.diff(centres_s, prepend=0).clip(1e-3, 2 * WINDOW_REACH_S)
-    live = _live_share(shares[moving], weights_s[moving], rate_hz)
-    votes = ((SLOW_RATIO - shares / live) / RATIO_MARGIN).clip(-1, 1)
+    speeds = shares / _live_share(shares[moving], weights_s[moving], rate_hz)
+    votes = ((SLOW_SPEED - speeds) / SPEED_MARGIN).clip(-1, 1)
+    votes[(fresh | repeated).all(1) & _is_pulldown(fresh, rate_hz)] = -1
     # An encoder can hide a faint rhythm, or invent one by blending its B-frames, but not a strong
     # one. So strong motion without rhythm is the best evidence of all.
     clarity = np.sqrt(strengths / CLEAR_ENERGY)
@@ -106,7 +111,15 @@ def _votes(tracks: Tracks, ignored: list[Span]) -> Track:
     # A picture that starts or stops moving has few new frames too, but no rhythm.
     levels = crossing_levels(np.minimum(novelty, peaks[:, None]), 3)
     rhythmic = levels > peaks / (2 * rows.shape[1])
-    return Track(centres_s, np.where(moving & (rhythmic | (votes < 0)), votes, STILL_VOTE))
+    votes = np.where(moving & (rhythmic | (votes < 0)), votes, STILL_VOTE)
+    return Track(centres_s, np.stack([votes, speeds], 1))
+
+
+def _is_pulldown(fresh: NDArray[np.bool_], rate_hz: float) -> NDArray[np.bool_]:
+    """Whether new pictures come 24 or 25 times a second, two and three frames apart in turn."""
+    apart = fresh.shape[1] - 1 - fresh[:, ::-1].argmax(1) - fresh.argmax(1)
+    pace = (fresh.sum(1) - 1) / np.maximum(apart, 1)
+    return (rate_hz > 55) & (pace > 0.37) & (pace < 0.46)
 
 
 def _windows(unbroken: NDArray[np.bool_], length: int) -> NDArray[np.intp]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gpu_pipeline.core.spans import merge
 from gpu_pipeline.core.timeline import Event, Span, Track
-from gpu_pipeline.detectors.gradual_cuts import LEAST_DETOUR, detours, distances
+from gpu_pipeline.detectors.gradual_cuts import LEAST_DETOUR, SHORTEST_WIPE_S, detours, distances
 from gpu_pipeline.kernels.signatures import SIGNATURE_PLANES
 
 CARD_S = (0.15, 1.1)  # a still logo between two cuts
@@ -20,7 +20,7 @@ TEMPLATE_PICTURES = 4
 ANIMATED_TOLERANCE, CARD_TOLERANCE = 0.3, 0.1
 # In grey levels.
 COVERED_CELL = 10
-SAME_PICTURE = 2.5
+SAME_PICTURE = 7.0
 BLACK = 24
 SEARCH_ROWS = 2048
 
@@ -61,7 +61,9 @@ def find_wipes(signature: Track, cuts: list[Event]) -> list[list[float]]:
 
 def _suspects(signature: Track, cuts: list[Event], transitions: list[Span]) -> list[Suspect]:
     gradual = [
-        span for span, cut in zip(transitions, cuts, strict=True) if "gradual" in cut.details
+        (from_s, to_s)
+        for (from_s, to_s), cut in zip(transitions, cuts, strict=True)
+        if "gradual" in cut.details and to_s - from_s >= SHORTEST_WIPE_S
     ]
     cards = [
         (opening[0], closing[1])

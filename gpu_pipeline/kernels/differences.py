@@ -43,4 +43,5 @@ def looks(before: Tensor, after: Tensor) -> Tensor:
 
 
 def _mean_product(left: Tensor, right: Tensor) -> Tensor:
-    return torch.linalg.vecdot(left, right) / left.shape[1]
+    # As a matrix product, the pixel-wise products are never stored.
+    return (left[:, None] @ right[:, None].mT).flatten() / left.shape[1]

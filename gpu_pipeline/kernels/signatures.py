@@ -16,8 +16,8 @@ def shrink(pictures: Tensor, rows: int, columns: int) -> Tensor:
     # Rows are added first, as 16-bit integers where possible: that pass touches every pixel.
     exact = torch.int16 if pictures.dtype == torch.uint8 and tall <= 128 else torch.float32
     strips = pictures.reshape(*leading, rows, tall, width).sum(-2, dtype=exact).float()
-    cells = torch.nn.functional.avg_pool1d(strips.reshape(-1, rows, width), wide)
-    return cells.reshape(*leading, rows, columns) / tall
+    cells = strips.reshape(-1, wide) @ strips.new_ones(wide)
+    return cells.reshape(*leading, rows, columns) / (tall * wide)
 
 
 def signatures(luma: Tensor, chroma: Tensor) -> Tensor:

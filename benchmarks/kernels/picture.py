@@ -1,0 +1,30 @@
+"""The general picture kernels, on one batch as the reader gives it."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from gpu_pipeline.detectors.picture_meter import GeneralPictureMeter
+from gpu_pipeline.kernels.differences import differences, pwmsd
+from gpu_pipeline.kernels.motion import changes, displacements
+from gpu_pipeline.kernels.signatures import shrink, signatures
+from gpu_pipeline.media.batches import ANALYSIS_SIZE, FrameBatch
+from gpu_pipeline.media.reader import BATCH_FRAMES
+
+
+def cases(device: str) -> dict[str, tuple[Callable[[], object], float, str]]:
+    count, (width, height) = BATCH_FRAMES[device], ANALYSIS_SIZE
+    luma = torch.randint(16, 236, (count, height, width), dtype=torch.uint8, device=device)
+    chroma = luma[:, None, ::2, ::2].repeat(1, 2, 1, 1)
+    half, tiny = shrink(luma, 72, 128), shrink(luma, 18, 32)
+    # About 19 frames a second, of which 4 in 9 lie in bursts.
+    batch = FrameBatch(np.arange(count) / 19, np.arange(count) % 27 < 12, luma, chroma)
+    pairs = count - 1
+    return {
+        "block-matching motion": (lambda: displacements(half[:-1], half[1:]), pairs, "pairs"),
+        "PWMSD": (lambda: pwmsd(differences(luma[:-1], luma[1:])), pairs, "pairs"),
+        "cut signatures": (lambda: signatures(luma, chroma), count, "frames"),
+        "unexplained change": (lambda: changes(tiny[:-1], tiny[1:]), pairs, "pairs"),
+        "general picture meter": (lambda: GeneralPictureMeter().add(batch), count, "frames"),
+    }

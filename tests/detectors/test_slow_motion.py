@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.planting import measure
+from gpu_pipeline.core.timeline import Event
+from gpu_pipeline.detectors.cuts import find_cuts
+from gpu_pipeline.detectors.replays import find_replays
+from gpu_pipeline.detectors.slow_motion import crossing_levels
+from gpu_pipeline.media.writing import write_video
+from tests.detectors.shots import measured, shot, slowed
+
+both_modes = pytest.mark.parametrize("skipping", [False, True])
+
+
+def replays(frames, *, rate=30, gaps=(), **options):
+    tracks = measured(frames, rate=rate, **options)
+    events = find_cuts(tracks) + [Event("gap", *gap) for gap in gaps]
+    found = find_replays(tracks, events, len(frames) / rate)
+    assert all(replay.details == {"cue": "slow_motion"} for replay in found)
+    return [time_s for replay in found for time_s in (replay.start_s, replay.end_s)]
+
+
+def between_live(frames):
+    return np.concatenate([shot(1, 4), frames, shot(3, 4)])
+
+
+def test_zero_crossings_in_a_worked_example():
+    # About the mean of 4 this is 5, -4, 2, -3, 4, -2, -2: crossings that reach 4, 2, 2, 3 and 2.
+    window = np.array([[9.0, 0, 6, 1, 8, 2, 2]])
+    assert [crossing_levels(window, count)[0] for count in range(1, 7)] == [4, 3, 2, 2, 2, 0]
+
+
+@given(st.lists(st.integers(0, 20), min_size=7, max_size=7), st.integers(1, 4))
+def test_the_level_is_the_highest_threshold_that_leaves_the_crossings(values, wanted):
+    window = 7.0 * np.array(values)
+    pairs = list(zip(window - window.mean(), window[1:] - window.mean(), strict=False))
+    passing = [
+        level
+        for level in range(1, 141)
+        if sum(max(pair) >= level and min(pair) <= -level for pair in pairs) >= wanted
+    ]
+    assert crossing_levels(window[None], wanted)[0] == pytest.approx(max(passing, default=0))
+
+
+@both_modes
+@pytest.mark.parametrize("blended", [False, True])
+@pytest.mark.parametrize(("factor", "doubled"), [(2, 1), (2.5, 1), (4, 1), (2, 2), (4, 2)])
+def test_slow_motion_is_found_from_cut_to_cut(skipping, blended, factor, doubled):
+    frames = between_live(slowed(shot(2, 6 / factor), factor, blended=blended))
+    found = replays(slowed(frames, doubled), rate=30 * doubled, skipping=skipping)
+    assert found == pytest.approx([4, 10], abs=0.11)
+
+
+def test_slow_motion_that_starts_within_a_shot():
+    frames = shot(1, 12)
+    frames = np.concatenate([frames[:150], slowed(frames[150:210], 3), frames[210:]])
+    assert replays(frames) == pytest.approx([5, 11], abs=0.25)
+
+
+@both_modes
+@pytest.mark.parametrize(("own", "rate"), [(30, 60), (24, 60), (24, 30), (25, 30), (15, 30)])
+def test_converted_live_play_is_not_a_replay(skipping, own, rate):
+    frames = np.concatenate([shot(seed, 4, rate=own) for seed in (1, 2)])
+    assert replays(slowed(frames, rate / own), rate=rate, skipping=skipping) == []
+
+
+def test_a_shot_from_25_hz_among_others_is_not_a_replay():
+    assert replays(between_live(slowed(shot(2, 5, rate=25), 1.2))) == []
+
+
+@both_modes
+@pytest.mark.parametrize(("factor", "expected"), [(2.5, []), (2, [4, 10]), (3, [4, 10])])
+def test_film_inserted_at_60_hz_is_told_from_slow_motion(skipping, factor, expected):
+    middle = slowed(shot(2, 6 / factor, rate=60), factor)
+    frames = np.concatenate([shot(1, 4, rate=60), middle, shot(3, 6, rate=60)])
+    assert replays(frames, rate=60, skipping=skipping) == pytest.approx(expected, abs=0.11)
+
+
+def test_full_rate_adverts_do_not_make_doubled_play_a_replay():
+    play = slowed(np.concatenate([shot(1, 4), shot(2, 4)]), 2)
+    assert replays(np.concatenate([play, shot(3, 3, rate=60)]), rate=60) == []
+
+
+@both_modes
+def test_freezes_and_noisy_stills_are_not_replays(skipping):
+    still = shot(2, 1)[:1].clip(16, 235).repeat(150, 0)
+    pulsing = still.copy()
+    pulsing[::3] += np.random.default_rng(0).integers(0, 6, pulsing[::3].shape, np.uint8)
+    frames = between_live(np.concatenate([still, shot(2, 1), pulsing]))
+    assert replays(frames, skipping=skipping) == []
+
+
+def test_frames_concealed_in_a_gap_are_not_a_replay():
+    frames = between_live(slowed(shot(2, 2), 3))
+    assert replays(frames, gaps=[(4.0, 10.0)]) == []
+
+
+@pytest.mark.parametrize("blended", [False, True])
+def test_slow_motion_survives_an_encoder_and_the_reader(tmp_path, blended):
+    frames = between_live(slowed(shot(2, 2), 3, blended=blended))
+    path = write_video(tmp_path / "game.mp4", (frame[..., None].repeat(3, 2) for frame in frames))
+    for every_frame in (False, True):
+        tracks = measure(path, every_frame=every_frame)
+        (replay,) = find_replays(tracks, find_cuts(tracks), 14.0)
+        assert (replay.start_s, replay.end_s) == pytest.approx((4, 10), abs=0.11)
