@@ -42,7 +42,7 @@ class Mixdown:
             # Channels without names cannot be folded down, so they are kept apart.
             is_surround = frame.layout.nb_channels > 2 and "channels" not in frame.layout.name
             layout = "stereo" if is_surround else None
-            resampler = av.AudioResampler("flt", layout, SAMPLE_RATE_HZ)
+            resampler = av.AudioResampler("flt", layout, SAMPLE_RATE_HZ, frame_size=SAMPLE_RATE_HZ)
             position = round((time_s - self._start_s) * SAMPLE_RATE_HZ)
             run = self._runs[track] = _Run(form, resampler, time_s, position)
         run.next_s += frame.samples / frame.sample_rate

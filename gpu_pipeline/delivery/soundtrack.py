@@ -29,7 +29,7 @@ SILENT_LUFS = -70.0  # the meter's gate
 AIM_LU = 0.2
 TOLERANCE_LU = 0.5
 PEAK_MARGIN_DB = 0.1  # meters round, and differ a little
-CODEC_HEADROOM_DB = 1.0  # AAC's usual overshoot
+CODEC_HEADROOM_DB = 1.5  # AAC's usual overshoot
 MOST_LEVELLING_DB = 12.0
 MOST_LIMITING_DB = 24.0
 MOST_TRIES = 6
@@ -93,19 +93,20 @@ class Soundtrack:
         def needs_limiting(gain_db: float) -> bool:
             return source.peak_db + gain_db > ceiling_db
 
-        def shaped(gain_db: float) -> Iterator[av.AudioFrame]:
+        def shaped(gain_db: float, oversampling: int) -> Iterator[av.AudioFrame]:
             frames = self._frames(gain_db=gain_db)
-            return filtered(frames, _limiter(ceiling_db)) if needs_limiting(gain_db) else frames
+            limiter = _limiter(ceiling_db, oversampling)
+            return filtered(frames, limiter) if needs_limiting(gain_db) else frames
 
         for _ in range(MOST_TRIES):
             if needs_limiting(gain_db):  # which takes back part of any gain
                 gain_db = _solve(
-                    lambda gain_db: measure(shaped(gain_db), true_peak=False).lufs,
+                    lambda gain_db: measure(shaped(gain_db, 1), true_peak=False).lufs,
                     wanted=wanted_lufs,
                     start=gain_db,
                     most=most_gain_db,
                 )
-            self._write(shaped(gain_db))
+            self._write(shaped(gain_db, 4))
             with av.open(str(self.path)) as encoded:
                 reached = measure(encoded.decode(audio=0))
             over_db = reached.peak_db - (target.peak_db - PEAK_MARGIN_DB)
@@ -153,11 +154,11 @@ def measure(frames: Iterable[av.AudioFrame], *, true_peak: bool = True) -> Level
     return Level(float(reading.get("lavfi.r128.I", SILENT_LUFS)), 20 * math.log10(peak + 5e-4))
 
 
-def _limiter(ceiling_db: float) -> list[str]:
-    """Oversampled, to catch the peaks between samples."""
+def _limiter(ceiling_db: float, oversampling: int) -> list[str]:
+    """Oversampling catches the peaks between samples, but hardly changes the loudness."""
     limit = max(10 ** (ceiling_db / 20), 1 / 16)  # the filter's lowest
     return [
-        f"aresample={4 * SAMPLE_RATE_HZ}",
+        f"aresample={oversampling * SAMPLE_RATE_HZ}",
         f"alimiter=limit={limit}:attack=5:release=50:level=0:latency=1",
         f"aresample={SAMPLE_RATE_HZ}",
     ]
