@@ -6,7 +6,6 @@ The game called "hangs" hangs in native code, as a broken decoder would.
 import ctypes
 import json
 import os
-import resource
 import sys
 import time
 from pathlib import Path
@@ -57,5 +56,6 @@ if __name__ == "__main__":
     try:
         main(["run", *sys.argv[1:]])
     finally:
-        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        # Not getrusage, whose peak is inherited from the process that started this one.
+        peak_mb = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
         _log(Path(sys.argv[1]), "exit", peak_mb=peak_mb)

@@ -27,12 +27,12 @@ def read_segments(archive: Path, entries: Sequence[Entry]) -> SegmentTable:
     games = [entry.record for entry in entries]
     game_index = np.repeat(np.arange(len(parts), dtype=np.int32), [len(part) for part in parts])
     columns = {name: table[name].to_numpy() for name in tables.SEGMENT_NUMBERS}
-    noted = np.flatnonzero(table["note"].is_valid().to_numpy()).tolist()
+    notes = table["note"].to_numpy()
     return SegmentTable(
         games=games,
         game_index=game_index,
         features={name: table[name].to_numpy() for name in FEATURES},
-        notes=dict(zip(noted, table["note"].drop_null().to_pylist(), strict=True)),
+        notes={row: notes[row] for row in np.flatnonzero(notes).tolist()},
         titles=titles_by_row(archive, games, game_index, columns["start_s"], columns["end_s"]),
         **columns,
     )
