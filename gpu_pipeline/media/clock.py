@@ -61,7 +61,8 @@ class Clock:
             else:
                 self._waiting.append(packet)
         if self._suspect is not None:
-            yield self._mended(self._suspect)
+            is_held = not self._info.is_capture and (self._suspect.dts or 0) > (self._last_dts or 0)
+            yield self._stamped(self._suspect) if is_held else self._mended(self._suspect)
 
     def _picture(self, packet: av.Packet) -> Iterator[TimedPacket]:
         if self._suspect is not None:
@@ -79,7 +80,8 @@ class Clock:
     def _jumps(self, packet: av.Packet, last_dts: int | None) -> bool:
         if packet.dts is None or last_dts is None:
             return False
-        return not -self._frame_ticks <= packet.dts - last_dts <= 1 / self._picture_tick_s
+        longest_step = max(1 / self._picture_tick_s, 2 * self._frame_ticks)
+        return not -self._frame_ticks <= packet.dts - last_dts <= longest_step
 
     def _after_jump(self, packet: av.Packet) -> Iterator[TimedPacket]:
         step_s = ((packet.dts or 0) - (self._last_dts or 0)) * self._picture_tick_s

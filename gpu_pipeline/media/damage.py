@@ -11,6 +11,8 @@ from gpu_pipeline.media.probe import MediaInfo
 
 # A variable frame rate leaves shorter holes, so those count only beside other damage.
 PICTURE_HOLE_S = 1.0
+HELD_PICTURE_S = 10.0  # where an index or unbroken sound shows that the hole was meant
+JOIN_FRAMES = 8
 SOUND_HOLE_S = 0.25
 # Sound often starts or stops a little apart from the picture.
 SOUND_EDGE_S = 5.0
@@ -31,6 +33,9 @@ class Ledger:
         self._last_decode_s: float | None = None
         self._holes: list[Span] = []
         self._damaged_s: list[float] = []
+        self._flagged_s: list[float] = []
+        self._undecoded: list[Span] = []
+        self._shift_ticks: int | None = None
         self._keyframes_s: list[float] = []
         self._index: list[tuple[float, int, int]] = []
         self._read_bytes = self._position = 0
@@ -48,8 +53,13 @@ class Ledger:
             is_due = not self._index or timed.time_s > self._index[-1][0] + 0.9
             if is_due:
                 self._index.append((timed.time_s, self._position, timed.shift_ticks))
+        if timed.shift_ticks != self._shift_ticks:
+            # Where recordings are joined, the demuxer flags the last packet even if it is whole.
+            join_s = timed.time_s - JOIN_FRAMES * self._frame_s
+            self._flagged_s = [time_s for time_s in self._flagged_s if time_s < join_s]
+            self._shift_ticks = timed.shift_ticks
         if packet.is_corrupt:
-            self.damaged(timed.time_s)
+            self._flagged_s.append(timed.time_s)
         if self._last_decode_s is not None and packet.dts is not None:
             step_s = timed.decode_time_s - self._last_decode_s
             if step_s > 1.75 * self._frame_s:
@@ -58,17 +68,20 @@ class Ledger:
                 )
         self._last_decode_s = None if packet.dts is None else timed.decode_time_s
         self.frames += 1
-        self.end_s = max(self.end_s, timed.time_s + min(timed.duration_s, PICTURE_HOLE_S))
+        self.end_s = max(self.end_s, timed.time_s + min(timed.duration_s, HELD_PICTURE_S))
 
     def damaged(self, time_s: float) -> None:
         if time_s >= 0:
             self._damaged_s.append(time_s)
 
+    def undecoded(self, start_s: float, end_s: float) -> None:
+        """Packets went in and no picture came out, although the decoder did not complain."""
+        self._undecoded.append((start_s, end_s))
+
     def is_concealed(self, time_s: float) -> bool:
         """Whether a picture leans on a damaged one, as far as is known by now."""
-        if not self._damaged_s or self._damaged_s[-1] > time_s:
-            return False
-        return time_s < self._next_keyframe_s(self._damaged_s[-1])
+        latest_s = [*self._damaged_s[-1:], *self._flagged_s[-1:]]
+        return any(start_s <= time_s < self._next_keyframe_s(start_s) for start_s in latest_s)
 
     def keyframes(self) -> Track:
         """At most one a second. Each row is a byte position and the clock's shift there."""
@@ -78,11 +91,15 @@ class Ledger:
     def gaps(self, heard: list[Span]) -> Track:
         """Each lost stretch: its end, and the index in LOSSES of what was lost."""
         sound = self._sound_gaps(heard)
-        picture = [(time_s, self._next_keyframe_s(time_s)) for time_s in self._damaged_s]
+        damaged_s = self._damaged_s + self._flagged_s
+        picture = [(time_s, self._next_keyframe_s(time_s)) for time_s in damaged_s]
+        picture += self._undecoded
+        may_hold = not self._info.is_capture and (heard or self._info.container == "mov")
+        longest_s = HELD_PICTURE_S if may_hold else PICTURE_HOLE_S
         nearby = [(start_s - 1, end_s + 1) for start_s, end_s in picture + sound]
         beside_damage = spans.inside(nearby, [start_s for start_s, _ in self._holes])
         for (start_s, end_s), is_beside in zip(self._holes, beside_damage, strict=True):
-            if is_beside or end_s - start_s > PICTURE_HOLE_S:
+            if is_beside or end_s - start_s > longest_s:
                 picture.append((max(0.0, start_s), self._next_keyframe_s(end_s - 1e-3)))
         picture = spans.merge([*picture, *self._missing_end(heard)], within_s=self._frame_s)
         sound = [gap for gap in spans.subtract(sound, picture) if gap[1] - gap[0] > SOUND_HOLE_S]
@@ -119,7 +136,7 @@ class Ledger:
         if info.claim_includes_sound:
             reached_s = max([reached_s, *(end_s for _, end_s in heard)])
         claimed_s = info.duration_s
-        lacks_frames = self.frames < info.indexed_frames
+        lacks_frames = info.is_cut_short or self.frames < info.indexed_frames
         if lacks_frames or (not info.indexed_frames and claimed_s > reached_s + 0.5):
             return [(self.end_s, max(claimed_s, self.end_s + self._frame_s))]
         return []

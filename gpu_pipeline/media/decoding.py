@@ -59,6 +59,11 @@ class PictureDecoder:
         self._started = False
         self._skipping = False
 
+    @property
+    def frames_due(self) -> int:
+        """Frames after the last picture that have been skipped or are still inside."""
+        return len(self._due_s)
+
     def decode(self, timed: TimedPacket, *, only_references: bool = False) -> list[Picture]:
         self._started = self._started or timed.packet.is_keyframe
         if not self._started:
@@ -125,7 +130,7 @@ def decode_sound(timed: TimedPacket) -> list[tuple[float, av.AudioFrame]]:
         frames = timed.packet.decode()
     except av.FFmpegError:
         return []
-    sounds = []
+    sounds: list[tuple[float, av.AudioFrame]] = []
     time_s = timed.time_s
     for frame in frames:
         if frame.sample_rate and frame.samples:

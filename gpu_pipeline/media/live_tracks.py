@@ -89,7 +89,7 @@ def _live(container: InputContainer, tracks: list[AudioTrack]) -> list[AudioTrac
                 frames = packet.decode()
             except av.FFmpegError:
                 continue
-            heard[packet.stream_index] += [np.mean(float_channels(f) ** 2) for f in frames]
+            heard[packet.stream_index] += [float(np.mean(float_channels(f) ** 2)) for f in frames]
         for index, levels in heard.items():
             if levels:
                 powers[index].append(float(np.median(levels)))

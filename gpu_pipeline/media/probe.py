@@ -1,5 +1,6 @@
 """What a file holds, from its headers and a few decoded frames."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -33,6 +34,7 @@ class MediaInfo:
     size_bytes: int
     duration_s: float  # as the header claims
     claim_includes_sound: bool = True  # the header gives no length for the picture alone
+    is_cut_short: bool = False  # an MP4's index points past the end of the file
     indexed_frames: int = 0  # shown frames in an MP4's index, which a cut-off copy still promises
     start_timecode: str | None
     audio: tuple[AudioTrack, ...]
@@ -112,6 +114,8 @@ def _with_picture(info: MediaInfo, container: InputContainer, video: av.VideoStr
     first, context = frames[0], video.codec_context
     stamps = [frame.pts or 0 for frame in frames]
     time_base = Fraction(video.time_base or 0)
+    origin_s = min(stamps) * time_base
+    own_length_s = _length_s(video, origin_s)
     rates = (video.guessed_rate, video.average_rate)
     rate = next((rate for rate in rates if rate and rate <= MAX_RATE_HZ), None)
     if rate is None:
@@ -121,10 +125,11 @@ def _with_picture(info: MediaInfo, container: InputContainer, video: av.VideoStr
         scan = "bff" if context.field_order in (3, 5) else "tff"
     return replace(
         info,
-        duration_s=float(video.duration * time_base) if video.duration else info.duration_s,
-        claim_includes_sound=not video.duration,
+        duration_s=own_length_s or max(0.0, info.duration_s - max(0, origin_s)),
+        claim_includes_sound=not own_length_s,
+        is_cut_short=info.container == "mov" and _indexes_missing_bytes(container, info.size_bytes),
         indexed_frames=_indexed_frames(video) if info.container == "mov" else 0,
-        origin_s=min(stamps) * time_base,
+        origin_s=origin_s,
         video_index=video.index,
         codec=context.codec.canonical_name,
         width=first.width,
@@ -137,6 +142,21 @@ def _with_picture(info: MediaInfo, container: InputContainer, video: av.VideoStr
         intra_only=context.codec.intra_only,
         stamped_in_decode_order=any(later <= earlier for earlier, later in pairwise(stamps)),
     )
+
+
+def _length_s(video: av.VideoStream, origin_s: Fraction) -> float | None:
+    """The picture's own length, if the header gives it. Matroska keeps its end in a tag."""
+    if video.duration:
+        return float(video.duration * (video.time_base or 0))
+    if end := re.fullmatch(r"(\d{1,3}):(\d\d):(\d\d\.?\d*)", video.metadata.get("DURATION", "")):
+        return max(0.0, 3600 * int(end[1]) + 60 * int(end[2]) + float(end[3]) - origin_s)
+    return None
+
+
+def _indexes_missing_bytes(container: InputContainer, size_bytes: int) -> bool:
+    indexes = (stream.index_entries for stream in container.streams)
+    lasts = (index[len(index) - 1] for index in indexes if len(index))
+    return any(last.pos + last.size > size_bytes for last in lasts)
 
 
 def _indexed_frames(video: av.VideoStream) -> int:

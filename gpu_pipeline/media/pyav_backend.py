@@ -12,6 +12,8 @@ from gpu_pipeline.media.probe import MediaInfo
 from gpu_pipeline.media.schedule import Schedule
 from gpu_pipeline.media.shrinking import Batcher, Framing
 
+MOST_SKIPPED_FRAMES = 16  # no encoder puts more B-frames in a row
+
 
 class NeedsAllReferences(Exception):
     """The decoder complained after reference frames were dropped, so the file may be sound."""
@@ -62,12 +64,17 @@ class PyAVBackend:
         batches = self._shrink(self._decoder.drain())
         if self._held:
             batches += self._keep(self._held)
+            self._mind_the_hole(self._held.time_s, self._ledger.end_s, self._decoder.frames_due)
         return batches + self._batcher.flush()
 
     def _damaged(self, time_s: float) -> None:
         if self._has_dropped:
             raise NeedsAllReferences
         self._ledger.damaged(time_s)
+
+    def _mind_the_hole(self, start_s: float, end_s: float, frames: int) -> None:
+        if frames > MOST_SKIPPED_FRAMES and end_s - start_s > 1:
+            self._ledger.undecoded(start_s, end_s)
 
     def _shrink(self, pictures: list[Picture]) -> list[FrameBatch]:
         batches = []
@@ -77,6 +84,7 @@ class PyAVBackend:
             self.frames_decoded += 1
             # A picture waits for the next, because only that one's packet can announce a cut.
             held, self._held = self._held, picture
+            self._mind_the_hole(held.time_s if held else 0.0, picture.time_s, picture.skipped)
             if held and self._schedule.keeps(held.time_s):
                 batches += self._keep(held)
             else:

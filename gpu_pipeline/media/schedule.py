@@ -41,7 +41,7 @@ class Schedule:
 
     def needs_decoding(self, timed: TimedPacket) -> bool:
         """False if the frame may be skipped unless others are predicted from it."""
-        if self._every_frame:
+        if self._every_frame or timed.packet.is_corrupt:
             return True
         if self._intra_only:
             starts_slot = (timed.time_s + 1e-3) % (1.5 * SAMPLE_EVERY_S) < self._frame_s

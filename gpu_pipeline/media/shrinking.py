@@ -5,7 +5,7 @@ which reads only the pixels that are kept. The same table serves frames in host 
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -92,7 +92,7 @@ class Batcher:
             if self._on_gpu:
                 torch.index_select(_flat_tensor(plane), 0, positions, out=self._rows[row, columns])
             else:
-                samples = np.frombuffer(plane, self._rows.dtype)
+                samples = np.frombuffer(cast(bytes, plane), self._rows.dtype)
                 samples.take(positions, out=self._rows[row, columns], mode="wrap")
         self._times_s.append(time_s)
         self._adjacent.append(adjacent)

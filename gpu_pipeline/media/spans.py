@@ -39,6 +39,7 @@ class SpanReader:
         self._keyframes = keyframes
         self._decoder_options = decoder_options
         self._open_files = ExitStack()
+        self._untouched = True
         self._reopen()
 
     def __enter__(self) -> Self:
@@ -107,7 +108,8 @@ class SpanReader:
         """Packets from the last keyframe that is shown at or before `start_s`."""
         lead_s = SOUND_LEAD_S + 1.0 if audio_indexes else 0.0
         while True:
-            at_start, clock = self._seek(start_s - lead_s)
+            floor_s, clock = self._seek(start_s - lead_s)
+            at_start = floor_s is None
             self._decoder.restart()
             stored = read_packets(self._container, [self._index, *audio_indexes])
             if self._info.container == "mpeg" and not at_start:
@@ -118,7 +120,7 @@ class SpanReader:
             for timed in packets:
                 is_keyframe = timed.is_picture and timed.packet.is_keyframe
                 if is_keyframe and timed.time_s <= start_s + 2 * SLACK_S:
-                    found_keyframe = True
+                    found_keyframe = timed.time_s >= (floor_s or 0.0) - SLACK_S
                     earliest_s = start_s - SOUND_LAG_S
                     held = [t for t in held if not t.is_picture and t.time_s > earliest_s]
                 held.append(timed)
@@ -134,15 +136,20 @@ class SpanReader:
         next(stamped, None)
         next(stamped, None)
 
-    def _seek(self, time_s: float) -> tuple[bool, Clock]:
-        """Go to somewhere before that time. True if that is the start of the file."""
-        info, shift_ticks = self._info, None
+    def _seek(self, time_s: float) -> tuple[float | None, Clock]:
+        """Go to somewhere before that time.
+
+        Returns the earliest time that a keyframe can have there, unless a restart of the clock
+        was missed, or None at the start of the file.
+        """
+        info, shift_ticks, floor_s = self._info, None, -np.inf
         at_start = time_s <= 0
         if info.is_capture:
             earlier = self._keyframes.between(0, time_s) if self._keyframes else None
             at_start = not earlier
             if earlier:
                 position, shift_ticks = np.asarray(earlier.values[-1]).tolist()
+                floor_s = float(earlier.times_s[-1]) - 1.0
                 self._container.seek(position, unsupported_byte_offset=True)
         elif not at_start:
             stream = self._container.streams[self._index]
@@ -154,7 +161,7 @@ class SpanReader:
         if at_start and not self._untouched:
             self._reopen()
         self._untouched = False
-        return at_start, Clock(info, self._container, shift_ticks)
+        return None if at_start else floor_s, Clock(info, self._container, shift_ticks)
 
     def _reopen(self) -> None:
         self._open_files.close()

@@ -1,6 +1,5 @@
 """One game, from its source to the result that the driver stores."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -68,8 +67,8 @@ def analyse_game(game: Game, settings: Settings, progress: Progress | None = Non
     )
     with stopwatch.stage("detectors"):
         result = _result(game, record, measured.sport, measured.evidence)
-    seconds = Counter(stopwatch.seconds) + Counter(reader.stopwatch.seconds)
-    stage_seconds = {stage: round(spent_s, 3) for stage, spent_s in seconds.most_common()}
+    seconds = reader.stopwatch.seconds | stopwatch.seconds
+    stage_seconds = {stage: round(spent_s, 3) for stage, spent_s in seconds.items()}
     return replace(result, record=replace(result.record, stage_seconds=stage_seconds))
 
 

@@ -80,9 +80,9 @@ def encode(
     return path
 
 
-def joined(path, *parts):
+def joined(path, *parts, announced=True):
     """Recordings joined end to end, as `cat` joins transport streams."""
-    flags = {"mpegts_flags": "+initial_discontinuity"}
+    flags = {"mpegts_flags": "+initial_discontinuity"} if announced else {}
     pieces = [encode(path, container_options=flags, **part).read_bytes() for part in parts]
     path.write_bytes(b"".join(pieces))
     return path

@@ -76,6 +76,29 @@ def test_a_long_loss_in_a_capture_keeps_the_clock(tmp_path):
     assert loud_span_s(result) == pytest.approx([63, 63.5], abs=0.05)
 
 
+def test_recordings_joined_without_a_flag_are_whole(tmp_path):
+    parts = [{"span_s": (0, 2), "shift_s": 10}, {"span_s": (2, 6), "shift_s": 5}]
+    result = analyse(joined(tmp_path / "a.ts", *parts, announced=False))
+    assert (result.record.status, result.record.frames) == ("done", 150)
+
+
+def test_a_fragmented_recording_cut_inside_a_fragment_is_partial(tmp_path):
+    fragmented = {"movflags": "frag_keyframe+empty_moov"}
+    content = encode(tmp_path / "a.mp4", container_options=fragmented).read_bytes()
+    assert analyse(tmp_path / "a.mp4").record.status == "done"
+    in_the_sound = content.rindex(b"moof") - 500
+    assert analyse(saved(tmp_path, "a.mp4", content[:in_the_sound])).record.status == "partial"
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize(
+    "recipe", [{"keep": lambda t: not 0.3 < t < 1.9}, {"keep": lambda t: t >= 1}]
+)
+def test_a_held_or_late_picture_is_not_damage(tmp_path, name, recipe):
+    record = analyse(encode(tmp_path / name, **recipe)).record
+    assert (record.status, record.reason) == ("done", None)
+
+
 def test_one_garbled_timestamp_moves_nothing(sources, tmp_path):
     content = bytearray(sources["a.ts"].read_bytes())
     header = content.index(b"\x00\x00\x01\xe0", position_at(sources["a.ts"], 1.3))
