@@ -24,7 +24,7 @@ FASTER_THAN_CAMERAS = 140.0
 
 def distances(left: NDArray[np.uint8], right: NDArray[np.uint8]) -> NDArray[np.float32]:
     """Between signatures [..., 72], in grey levels."""
-    return abs(left.astype(np.int16) - right).mean(-1, np.float32)
+    return (np.maximum(left, right) - np.minimum(left, right)).mean(-1, np.float32)
 
 
 def detours(signatures: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -85,7 +85,7 @@ def _busy_spans(path: Track) -> list[Span]:
         reach = round(reach_s / STEP_S)
         return sliding_window_view(np.pad(speeds, reach, "symmetric"), 2 * reach + 1)
 
-    usual = np.median(around(CALM_S), axis=1)
+    usual = np.median(around(CALM_S)[:, ::2], axis=1)
     # Measured against the peak nearby, ordinary motion is not taken for part of a transition.
     least = np.maximum(np.maximum(3 * usual, LEAST_SPEED), around(LONGEST_HOLD_S).max(1) / 4)
     return runs(speeds > least, path.times_s[:-1], path.times_s[-1])

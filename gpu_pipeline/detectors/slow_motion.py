@@ -11,16 +11,17 @@ Floats = NDArray[np.floating]
 WINDOW_S = 0.267  # two periods of 4x slow motion at 30 pictures a second
 WINDOW_STEPS = 8  # at the least
 LEAST_ENERGY = 0.2  # grey levels squared; below it a window is still, and says nothing
-CLEAR_ENERGY = 8.0
+CLEAR_ENERGY = 8.0  # well above what an encoder adds or removes
 REPEATED_SHARE = 0.25  # of the window's energy, that a repeated picture stays below
 FRESH_SHARE = 0.28  # of the window's novelty, that a new picture reaches
+LEAST_LIKENESS = -0.2  # the cosine between two real steps is slightly negative
 SLOWEST_LIVE_HZ = 20.0
 SLOW_SPEED, SPEED_MARGIN = 0.69, 0.15  # between film in video (0.8) and half speed (0.5)
 
 # Evidence is counted in seconds of clear rhythm.
 WINDOW_REACH_S = 0.8
 STILL_VOTE = -0.1
-SLOW_WEIGHTS, LIVE_WEIGHT = (0.5, 1.0), 2.5
+SLOW_WEIGHTS, LIVE_WEIGHT = (0.5, 1.0), 2.5  # the range for a slow vote; the most for a live one
 EDGE_AT_CUT_S, EDGE_IN_SHOT_S = 0.5, 1.5
 LEAST_SEEN_S = 0.7  # from a replay's first slow window to its last, so one burst is not enough
 SHORTEST_HALF_SPEED_S = 3.5  # encoders and inserts at half the rate have that rhythm too
@@ -88,10 +89,13 @@ def _judge_windows(tracks: Tracks, ignored: list[Span]) -> Track:
     unbroken = np.diff(frames, prepend=-1) == 1
     rows = _windows(unbroken, max(WINDOW_STEPS, round(WINDOW_S * rate_hz)))
     rows = rows[~inside(ignored, steps.times_s)[rows].any(1)]
-    centres_s = steps.times_s[rows].mean(1)
-
     products = steps.values.astype(np.float32)
-    energy, novelty = products[rows, 0], _novelty(products, unbroken)[rows]
+    novelty = _novelty(products, unbroken)
+    return _vote(steps.times_s[rows].mean(1), products[rows, 0], novelty[rows], rate_hz)
+
+
+def _vote(centres_s: NDArray[np.float64], energy: Floats, novelty: Floats, rate_hz: float) -> Track:
+    """Judge windows by the energy and novelty [N, L] of their steps."""
     # The highest step of a window may be a cut or a keyframe.
     strengths, peaks = (np.sort(values, axis=1)[:, -2] for values in (energy, novelty))
     repeated = energy < REPEATED_SHARE * strengths[:, None]
@@ -106,11 +110,11 @@ def _judge_windows(tracks: Tracks, ignored: list[Span]) -> Track:
     votes[(fresh | repeated).all(1) & _is_pulldown(fresh, rate_hz)] = -1
     # An encoder can hide a faint rhythm, or invent one by blending its B-frames, but not a strong
     # one. So strong motion without rhythm is the best evidence of all.
-    clarity = np.sqrt(strengths / CLEAR_ENERGY)
-    votes *= np.where(votes > 0, clarity.clip(*SLOW_WEIGHTS), clarity.clip(max=LIVE_WEIGHT))
+    slow_weights = np.sqrt(strengths / CLEAR_ENERGY).clip(*SLOW_WEIGHTS)
+    votes *= np.where(votes > 0, slow_weights, np.sqrt(peaks / CLEAR_ENERGY).clip(max=LIVE_WEIGHT))
     # A picture that starts or stops moving has few new frames too, but no rhythm.
     levels = crossing_levels(np.minimum(novelty, peaks[:, None]), 3)
-    rhythmic = levels > peaks / (2 * rows.shape[1])
+    rhythmic = levels > peaks / (2 * energy.shape[1])
     votes = np.where(moving & (rhythmic | (votes < 0)), votes, STILL_VOTE)
     return Track(centres_s, np.stack([votes, speeds], 1))
 
@@ -133,12 +137,14 @@ def _windows(unbroken: NDArray[np.bool_], length: int) -> NDArray[np.intp]:
 
 
 def _novelty(products: Floats, unbroken: NDArray[np.bool_]) -> Floats:
-    """Each step's energy, less what only continues one of the two steps before it."""
+    """Each step's energy, less what only continues the last step that was not a repeat."""
     energy = products[:, 0]
-    likeness = np.zeros_like(energy)
-    for lag, known in ((1, unbroken), (2, unbroken & np.roll(unbroken, 1))):
-        cosine = products[:, lag] / np.sqrt(energy * np.roll(energy, lag) + 1e-6)
-        likeness = np.maximum(likeness, cosine * known)
+    last, before_last = (
+        products[:, lag] / np.sqrt(energy * np.roll(energy, lag) + 1e-6) for lag in (1, 2)
+    )
+    after_repeat = np.roll(energy, 1) < REPEATED_SHARE * energy
+    likeness = np.where(after_repeat, before_last * np.roll(unbroken, 1), last) * unbroken
+    likeness = likeness.clip(min=LEAST_LIKENESS)
     # The floor keeps small wobbles in a smooth pan, whose steps are all alike, from counting.
     return energy * np.maximum(1 - likeness, 0.15) ** 2
 
