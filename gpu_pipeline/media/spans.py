@@ -118,9 +118,12 @@ class SpanReader:
             held: list[TimedPacket] = []
             found_keyframe = False
             for timed in packets:
+                if timed.is_picture and floor_s is not None and timed.time_s < floor_s:
+                    found_keyframe = False
+                    break
                 is_keyframe = timed.is_picture and timed.packet.is_keyframe
                 if is_keyframe and timed.time_s <= start_s + 2 * SLACK_S:
-                    found_keyframe = timed.time_s >= (floor_s or 0.0) - SLACK_S
+                    found_keyframe = True
                     earliest_s = start_s - SOUND_LAG_S
                     held = [t for t in held if not t.is_picture and t.time_s > earliest_s]
                 held.append(timed)
@@ -139,7 +142,7 @@ class SpanReader:
     def _seek(self, time_s: float) -> tuple[float | None, Clock]:
         """Go to somewhere before that time.
 
-        Returns the earliest time that a keyframe can have there, unless a restart of the clock
+        Returns the earliest time that a picture can have there, unless a restart of the clock
         was missed, or None at the start of the file.
         """
         info, shift_ticks, floor_s = self._info, None, -np.inf

@@ -84,6 +84,10 @@ WRAPPINGS = {
     "starts_at_one_hour.ts": {"shift_s": 3600},
     "clock_wraps.ts": {"shift_s": 95_441},
     "clock_restarts.ts": shots(shift_s=(10, 8, 6)),
+    "clock_restarts.vob": [
+        {**MPEG2, "audio_codec": "mp2", "span_s": (2 * n, 2 * n + 2), "shift_s": 1 - 2 * n}
+        for n in range(3)
+    ],
     "clock_leaps.ts": shots(shift_s=(10, 40_000, 500)),
     "format_changes.ts": shots(
         size=((320, 180), (640, 360), (320, 180)), tracks=(((1,) * 6,), ((1, 1),), ((1,) * 6,)),
