@@ -72,10 +72,19 @@ def comparable_values(table: SegmentTable, feature: Feature, rows: Rows) -> Valu
 
 
 def shift_by_game_median(values: Values, game_index: NDArray[np.int32]) -> Values:
-    """Never scaled: that would give a dull game as wide a range as a thriller."""
+    """Never scaled: that would give a dull game as wide a range as a thriller.
+
+    A file of one play would lose its level altogether, so all such files share one median.
+    """
     shifted = values.copy()
+    alone = np.bincount(game_index)[game_index] == 1
     for game in np.split(shifted, np.flatnonzero(np.diff(game_index)) + 1):
-        known = np.sort(game[np.isfinite(game)])
-        if len(known):  # np.median costs five times as much on arrays this small
-            game -= (known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2
+        game -= _median(game)
+    shifted[alone] = values[alone] - _median(values[alone])
     return shifted
+
+
+def _median(values: Values) -> float:
+    """Of the known values. np.nanmedian costs several times as much on arrays this small."""
+    known = np.sort(values[np.isfinite(values)])
+    return (known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2 if len(known) else 0.0

@@ -63,6 +63,11 @@ def test_each_game_is_shifted_by_its_own_median(first, second):
     np.testing.assert_allclose(shifted, expected)
 
 
+def test_files_of_one_play_are_compared_with_each_other():
+    shifted = shift_by_game_median(np.array([-30.0, -9, -5, -20, -10]), np.array([0, 1, 1, 2, 3]))
+    assert shifted.tolist() == [-10, -2, 2, 0, 10]
+
+
 def test_the_normalised_sum():
     table, fit = fitted([0] * 3, replay_duration=[0, 5, 20], calm_speech=[1, NAN, 0.5])
     assert normalised_sum(table, fit) == pytest.approx(np.array([0, 0.25 + 0.5, 2]) / 6)
