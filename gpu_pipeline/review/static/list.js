@@ -4,6 +4,7 @@ import { byId, clock, element, percent, styled } from "./common.js";
 
 // A browser opens six connections to a server. Votes and previews must not queue behind pictures.
 const THUMBNAILS_AT_ONCE = 2;
+const SCROLL_MARGIN_PX = 40;
 const images = new Map();
 let waiting = [];
 let loading = 0;
@@ -33,8 +34,16 @@ export function drawList(plays, choose) {
 export function markChosen(id) {
   for (const row of byId("plays").children) {
     row.ariaSelected = row.dataset.id === id;
-    if (row.dataset.id === id) row.scrollIntoView({ block: "nearest" });
+    if (row.dataset.id === id) reveal(row);
   }
+}
+
+// By where the row will settle: scrollIntoView would go to where it is sliding from.
+function reveal(row) {
+  const scroller = byId("scroller");
+  const highest = row.offsetTop - SCROLL_MARGIN_PX;
+  const lowest = row.offsetTop + row.offsetHeight + SCROLL_MARGIN_PX - scroller.clientHeight;
+  scroller.scrollTop = Math.min(highest, Math.max(lowest, scroller.scrollTop));
 }
 
 function drawRow(play, mostBits, choose) {
