@@ -137,7 +137,7 @@ def _surprise(changes: NDArray[np.float32], around: NDArray[np.float64]) -> NDAr
 def _among_changes(change: Track, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
     """Whether the palette also changes beside each row, as when a wipe is seen in few frames."""
     recolouring = np.pad(change.values[:, 2], 2)
-    beside = recolouring[rows[:, None] + [0, 1, 3, 4]].max(1)
+    beside = recolouring[rows[:, None] + np.array([0, 1, 3, 4])].max(1)
     return beside > 0.4 * recolouring[rows + 2]
 
 
