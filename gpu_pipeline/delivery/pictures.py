@@ -30,6 +30,17 @@ class Canvas:
     crops: bool = False  # fill the canvas, instead of showing the whole picture between bars
 
 
+def add_h264(
+    container: av.container.OutputContainer, canvas: Canvas, options: dict[str, str]
+) -> av.VideoStream:
+    stream = container.add_stream("libx264", canvas.rate, dict(options))
+    codec = stream.codec_context
+    codec.width, codec.height, codec.pix_fmt = canvas.width, canvas.height, "yuv420p"
+    codec.colorspace = codec.color_primaries = codec.color_trc = BT709
+    codec.color_range, codec.sample_aspect_ratio = LIMITED_RANGE, Fraction(1)
+    return stream
+
+
 def display_size(info: MediaInfo) -> tuple[int, int]:
     """Width and height as shown: upright, with square pixels."""
     width = round(info.width * info.pixel_aspect)

@@ -25,10 +25,9 @@ from gpu_pipeline.delivery.following import CropPath, follow_action
 from gpu_pipeline.delivery.mixdown import SAMPLE_RATE_HZ, Mixdown
 from gpu_pipeline.delivery.options import Loudness
 from gpu_pipeline.delivery.pictures import (
-    BT709,
-    LIMITED_RANGE,
     Canvas,
     Fitter,
+    add_h264,
     deinterlaced,
     paced,
     stamped,
@@ -87,12 +86,9 @@ class _Recorder:
         self._advance = advance
         self._frame_count = 0
         self._frame_s = 1 / canvas.rate
-        self._stream = container.add_stream("libx264", canvas.rate, dict(H264))
-        codec = self._stream.codec_context
-        codec.width, codec.height, codec.pix_fmt = canvas.width, canvas.height, "yuv420p"
-        codec.colorspace = codec.color_primaries = codec.color_trc = BT709
-        codec.color_range, codec.sample_aspect_ratio = LIMITED_RANGE, Fraction(1)
-        codec.thread_type = "FRAME"  # PyAV's default, slices, is slower and compresses less
+        self._stream = add_h264(container, canvas, H264)
+        # PyAV's default, slices, is slower and compresses less.
+        self._stream.codec_context.thread_type = "FRAME"
 
     def record(self, clips: Iterable[Clip], source: Source) -> None:
         fitter = Fitter(source.info, self._canvas)

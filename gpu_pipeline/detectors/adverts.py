@@ -9,7 +9,7 @@ from gpu_pipeline.core.spans import inside, runs, subtract
 from gpu_pipeline.core.timeline import Event, Span, Tracks
 from gpu_pipeline.detectors import advert_cues
 from gpu_pipeline.detectors.advert_cues import Values
-from gpu_pipeline.detectors.span_search import covered_s, shot_edges
+from gpu_pipeline.detectors.span_search import best_spans, covered_s, shot_edges
 
 # Evidence for a break, for each second that it lasts.
 AT_THE_VENUE = -0.7
@@ -43,7 +43,7 @@ def find_adverts(
     edges_s = np.unique(np.clip([*shot_edges(events, duration_s), *span_edges_s], 0, duration_s))
     weights = _evidence(tracks, edges_s, game, stills) * np.diff(edges_s)
     costs = SWITCH_COST - SEAM_DISCOUNT * advert_cues.seams(tracks, edges_s)
-    found = runs(_best_path(weights, costs), edges_s[:-1], duration_s)
+    found = best_spans(edges_s, weights, costs)
     adverts = []
     for start_s, end_s in found:
         moving_s = end_s - start_s - covered_s(stills, start_s, end_s)
@@ -95,16 +95,3 @@ def _median_by_time(lengths_s: Values) -> float:
     if not len(lengths_s):
         return EVEN_SHOT_S
     return float(np.quantile(lengths_s, 0.5, weights=lengths_s, method="inverted_cdf"))
-
-
-def _best_path(weights: Values, switch_costs: Values) -> list[bool]:
-    """Which shots to call a break, so that their weights less the switches add up to the most."""
-    lead, leads = -np.inf, []  # of the best path that ends in a break, over the best that does not
-    for weight, cost in zip(weights.tolist(), switch_costs.tolist(), strict=False):
-        lead = weight + min(max(lead, -cost), cost)
-        leads.append(lead)
-    in_break, path = False, []
-    for lead, cost in zip(leads[::-1], switch_costs[::-1].tolist(), strict=False):
-        in_break = lead > (-cost if in_break else cost)
-        path.append(in_break)
-    return path[::-1]

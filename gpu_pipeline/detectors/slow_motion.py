@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pipeline.core.spans import inside, runs
+from gpu_pipeline.core.spans import inside
 from gpu_pipeline.core.timeline import Span, Track, Tracks
+from gpu_pipeline.detectors.span_search import best_spans
 
 Floats = NDArray[np.floating]
 
@@ -66,7 +67,7 @@ def find_slow_motion(
     gains_s = np.where(heard, votes[nearest], STILL_VOTE) * np.diff(edges_s)
     gains_s[inside(gaps, middles_s)] = -np.inf
     costs_s = np.where(np.isin(edges_s, hard_s), EDGE_AT_CUT_S, EDGE_IN_SHOT_S)
-    spans = runs(_best_cells(gains_s, costs_s), edges_s[:-1], duration_s)
+    spans = best_spans(edges_s, gains_s, costs_s)
     slow = Track(centres_s[votes > 0], speeds[votes > 0])
     return [span for span in spans if _is_convincing(span[1] - span[0], slow.between(*span))]
 
@@ -159,16 +160,3 @@ def _live_share(shares: Floats, weights_s: Floats, rate_hz: float) -> float:
 
 def _nearest(centres_s: Floats, times_s: Floats) -> NDArray[np.intp]:
     return np.searchsorted((centres_s[1:] + centres_s[:-1]) / 2, times_s)
-
-
-def _best_cells(gains: Floats, edge_costs: Floats) -> list[bool]:
-    """The cells [N] whose gains most exceed the costs [N + 1] of their runs' edges (Viterbi)."""
-    lead = -np.inf  # of the best path that ends inside a run, over the best that ends outside
-    leads = []
-    for gain, cost in zip(gains.tolist(), edge_costs[:-1].tolist(), strict=True):
-        lead = min(max(lead, -cost), cost) + gain
-        leads.append(lead)
-    chosen = [False]
-    for lead, cost in zip(leads[::-1], edge_costs[:0:-1].tolist(), strict=True):
-        chosen.append(lead > (-cost if chosen[-1] else cost))
-    return chosen[:0:-1]

@@ -3,7 +3,10 @@
 from bisect import bisect_left, bisect_right
 from operator import itemgetter
 
-from gpu_pipeline.core.spans import merge, overlap_s
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_pipeline.core.spans import merge, overlap_s, runs
 from gpu_pipeline.core.timeline import Event, Span
 
 
@@ -27,3 +30,18 @@ def gradual_spans(events: list[Event]) -> list[Span]:
     """The time that wipes and dissolves take up."""
     gradual = (e.details for e in events if e.kind == "cut" and e.details.get("gradual"))
     return merge((details["from_s"], details["to_s"]) for details in gradual)
+
+
+def best_spans(
+    edges_s: NDArray[np.floating], gains: NDArray[np.floating], edge_costs: NDArray[np.floating]
+) -> list[Span]:
+    """The runs of cells whose gains [N] most exceed the costs [N + 1] of their edges (Viterbi)."""
+    lead = -np.inf  # of the best path that ends inside a run, over the best that ends outside
+    leads = []
+    for gain, cost in zip(gains.tolist(), edge_costs[:-1].tolist(), strict=True):
+        lead = min(max(lead, -cost), cost) + gain
+        leads.append(lead)
+    chosen = [False]
+    for lead, cost in zip(leads[::-1], edge_costs[:0:-1].tolist(), strict=True):
+        chosen.append(lead > (-cost if chosen[-1] else cost))
+    return runs(chosen[:0:-1], edges_s[:-1], float(edges_s[-1]))

@@ -71,10 +71,7 @@ class _Encoder:
     ) -> None:
         self.frame_count = 0
         self._container, self._rate, self._sound = container, canvas.rate, sound
-        self._video = container.add_stream("libx264", canvas.rate, dict(H264))
-        codec = self._video.codec_context
-        codec.width, codec.height, codec.pix_fmt = canvas.width, canvas.height, "yuv420p"
-        codec.colorspace = codec.color_primaries = codec.color_trc = pictures.BT709
+        self._video = pictures.add_h264(container, canvas, H264)
         self._audio = container.add_stream("aac", SAMPLE_RATE_HZ, dict(AAC), layout="stereo")
 
     def show(self, picture: av.VideoFrame, repeats: int) -> None:
