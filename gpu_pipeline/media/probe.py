@@ -125,7 +125,7 @@ def _with_picture(info: MediaInfo, container: InputContainer, video: av.VideoStr
         scan = "bff" if context.field_order in (3, 5) else "tff"
     return replace(
         info,
-        duration_s=own_length_s or max(0.0, info.duration_s - max(0, origin_s)),
+        duration_s=own_length_s or max(0.0, info.duration_s - max(0.0, float(origin_s))),
         claim_includes_sound=not own_length_s,
         is_cut_short=info.container == "mov" and _indexes_missing_bytes(container, info.size_bytes),
         indexed_frames=_indexed_frames(video) if info.container == "mov" else 0,

@@ -46,7 +46,7 @@ def analyse_game(game: Game, settings: Settings, progress: Progress | None = Non
     try:
         with stopwatch.stage("first look"):
             info = probe(game.source, game.audio_tracks)
-        with _one_torch_thread(), torch.inference_mode():
+        with _kernel_settings():
             measured, route = _measure_somehow(
                 info, settings, device, stopwatch, progress or (lambda done_s, total_s: None)
             )
@@ -116,11 +116,12 @@ def _measure_somehow(
 
 
 @contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    """The kernels are small, and the cores are better spent on decoding."""
+def _kernel_settings() -> Iterator[None]:
     threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    torch.set_num_threads(1)  # the kernels are small, and the cores are better spent on decoding
     try:
-        yield
+        # TF32's short mantissa would make a GPU's block matching differ from the CPU's.
+        with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            yield
     finally:
         torch.set_num_threads(threads)

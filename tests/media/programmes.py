@@ -21,9 +21,11 @@ def picture(time_s, size=(320, 180)):
     """A patchwork that pans, in a colour and pattern of its own for each shot."""
     shot = min(2, int(time_s / 2 + 1e-6))
     patches = np.random.default_rng(shot).uniform(0.4, 1.6, (6, 24))
-    x = ((np.arange(size[0]) + 0.5) / size[0] * 10 + time_s).astype(int)
+    # A camera does not move in whole pixels, so each pixel is the mean of four places.
+    x = ((np.arange(4 * size[0]) + 0.5) / size[0] * 2.5 + time_s).astype(int)
+    columns = patches[:, x].reshape(6, -1, 4).mean(2)
     y = ((np.arange(size[1]) + 0.5) / size[1] * 6).astype(int)
-    return (patches[..., None] * SHOT_COLOURS[shot]).astype(np.uint8)[y][:, x]
+    return (columns[..., None] * SHOT_COLOURS[shot]).astype(np.uint8)[y]
 
 
 def noise(start_s=0.0, end_s=6.0):
