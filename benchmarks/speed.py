@@ -1,4 +1,4 @@
-"""python -m benchmarks.speed [--only WORD] [--chart PNG]: CPU time beside peers, in one run."""
+"""python -m benchmarks.speed [--only WORD] [--cores N] [--chart PNG]: CPU time beside peers."""
 
 import argparse
 import math
@@ -14,7 +14,7 @@ LENGTH_S = 600
 BARE_DECODE = """
 import av, sys
 container = av.open(sys.argv[1])
-container.streams.video[0].thread_type = "AUTO"
+container.streams.video[0].thread_count = 1  # the least CPU time
 for frame in container.decode(video=0):
     pass
 """
@@ -22,17 +22,17 @@ PEER = "PySceneDetect, cuts only"
 OURS = "highlights"
 
 
-def costs(source: Path) -> dict[str, Cost]:
+def costs(source: Path, cores: int | None) -> dict[str, Cost]:
     def ours(*options: str) -> Cost:
         with tempfile.TemporaryDirectory() as archive:
             run = (program("highlights"), "run", source, "--out", archive, "--device", "cpu")
-            return cost_of(*run, *options)
+            return cost_of(*run, *options, cores=cores)
 
     return {
         OURS: ours(),
         "highlights --every-frame": ours("--every-frame"),
-        "bare PyAV decode": cost_of(sys.executable, "-c", BARE_DECODE, source),
-        PEER: cost_of(program("scenedetect"), "-q", "-i", source, "detect-adaptive"),
+        "bare PyAV decode": cost_of(sys.executable, "-c", BARE_DECODE, source, cores=cores),
+        PEER: cost_of(program("scenedetect"), "-q", "-i", source, "detect-adaptive", cores=cores),
         "decord, same kernels": ours("--decoder", "decord"),
     }
 
@@ -59,16 +59,17 @@ def chart(results: dict[str, dict[str, Cost]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="rows whose name contains this")
+    parser.add_argument("--cores", type=int, help="hold every process to this many cores")
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
     makers = {name: lambda name=name: baseball(name) for name in FORMATS}
     makers["tennis, 720p29.97 H.264"] = tennis
-    print(f"CPU seconds (wall seconds) on {hardware()}\n")
+    print(f"CPU seconds (wall seconds) on {arguments.cores or 'all'} of {hardware()}\n")
     results: dict[str, dict[str, Cost]] = {}
     for name in (name for name in makers if arguments.only in name):
         once = makers[name]()
         source = looped(once, math.ceil(LENGTH_S / probe(str(once)).duration_s))
-        row = results[name] = costs(source)
+        row = results[name] = costs(source, arguments.cores)
         if len(results) == 1:
             print(f"| source | seconds | {' | '.join(row)} | share of PySceneDetect |")
             print("|---" * (len(row) + 3) + "|")

@@ -13,6 +13,9 @@ from gpu_pipeline.media.clock import TimedPacket
 from gpu_pipeline.media.probe import MAX_PIXELS, MediaInfo
 
 MAX_THREADS = 8
+# Threads that decode dependent frames mostly wait for each other. Two of them were measured to
+# take 70% more CPU time than one, and no less wall time.
+LEAST_CORES_FOR_THREADS = 4
 
 
 class Picture(NamedTuple):
@@ -21,10 +24,11 @@ class Picture(NamedTuple):
     skipped: int  # frames left out just before this one
 
 
-def decoder_threads() -> int:
+def decoder_threads(info: MediaInfo) -> int:
     """A worker's share of the cores is in OMP_NUM_THREADS; otherwise all are free to use."""
     share = os.environ.get("OMP_NUM_THREADS", "")
-    return min(MAX_THREADS, max(1, int(share) if share.isdigit() else usable_cores()))
+    cores = max(1, int(share)) if share.isdigit() else usable_cores()
+    return min(cores, MAX_THREADS) if info.intra_only or cores >= LEAST_CORES_FOR_THREADS else 1
 
 
 def shortcuts(info: MediaInfo, width: int) -> dict[str, str]:
@@ -49,7 +53,7 @@ class PictureDecoder:
     ) -> None:
         self._info = info
         self._context = stream.codec_context
-        self._context.thread_count = threads or decoder_threads()
+        self._context.thread_count = threads or decoder_threads(info)
         self._context.thread_type = "AUTO"
         self._context.options = {"max_pixels": str(2 * MAX_PIXELS), **(options or {})}
         self._tick_s = float(stream.time_base or 0)

@@ -80,7 +80,7 @@ class DecordBackend:
                 ctx=decord.gpu(torch.cuda.current_device()) if nvdec else decord.cpu(),
                 width=self._size[0],
                 height=self._size[1],
-                num_threads=decoder_threads(),
+                num_threads=decoder_threads(info),
             )
         except (RuntimeError, decord.DECORDError) as error:
             raise self._failure("it cannot open it") from error
