@@ -88,7 +88,7 @@ def baseball(format_name: str) -> Path:
 def varied_baseball(seed: int) -> Path:
     """Over 100 plays at 720p59.94: each clip three times, shuffled, reframed and at other levels.
 
-    A slowed replay follows one clip in ten.
+    A slowed replay, held on its last frame, follows one clip in ten.
     """
     chance = random.Random(seed)
     clips, filters = [], []

@@ -109,6 +109,7 @@ def _vote(centres_s: NDArray[np.float64], energy: Floats, novelty: Floats, rate_
     speeds = shares / _live_share(shares[moving], weights_s[moving], rate_hz)
     votes = ((SLOW_SPEED - speeds) / SPEED_MARGIN).clip(-1, 1)
     votes[(fresh | repeated).all(1) & _is_pulldown(fresh, rate_hz)] = -1
+    votes[_repeats_every_third(repeated) & (speeds < SLOW_SPEED + SPEED_MARGIN)] = 1
     # An encoder can hide a faint rhythm, or invent one by blending its B-frames, but not a strong
     # one. So strong motion without rhythm is the best evidence of all.
     slow_weights = np.sqrt(strengths / CLEAR_ENERGY).clip(*SLOW_WEIGHTS)
@@ -125,6 +126,11 @@ def _is_pulldown(fresh: NDArray[np.bool_], rate_hz: float) -> NDArray[np.bool_]:
     apart = fresh.shape[1] - 1 - fresh[:, ::-1].argmax(1) - fresh.argmax(1)
     pace = (fresh.sum(1) - 1) / np.maximum(apart, 1)
     return (rate_hz > 55) & (pace > 0.37) & (pace < 0.46)
+
+
+def _repeats_every_third(repeated: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """A camera at twice the file's rate, slowed three times. Its share alone is too near film's."""
+    return (repeated[:, 3:] == repeated[:, :-3]).all(1) & (repeated[:, :3].sum(1) == 1)
 
 
 def _windows(unbroken: NDArray[np.bool_], length: int) -> NDArray[np.intp]:

@@ -53,6 +53,12 @@ def test_slow_motion_is_found_from_cut_to_cut(skipping, blended, factor, doubled
     assert found == pytest.approx([4, 10], abs=0.11)
 
 
+@both_modes
+def test_a_camera_at_twice_the_rate_slowed_three_times(skipping):
+    frames = between_live(slowed(shot(2, 4), 1.5))
+    assert replays(frames, skipping=skipping) == pytest.approx([4, 10], abs=0.11)
+
+
 def test_slow_motion_that_starts_within_a_shot():
     frames = shot(1, 12)
     frames = np.concatenate([frames[:150], slowed(frames[150:210], 3), frames[210:]])
@@ -60,7 +66,9 @@ def test_slow_motion_that_starts_within_a_shot():
 
 
 @both_modes
-@pytest.mark.parametrize(("own", "rate"), [(30, 60), (24, 60), (24, 30), (25, 30), (15, 30)])
+@pytest.mark.parametrize(
+    ("own", "rate"), [(30, 60), (24, 60), (24, 30), (25, 30), (20, 30), (15, 30)]
+)
 def test_converted_live_play_is_not_a_replay(skipping, own, rate):
     frames = np.concatenate([shot(seed, 4, rate=own) for seed in (1, 2)])
     assert replays(slowed(frames, rate / own), rate=rate, skipping=skipping) == []
