@@ -88,7 +88,8 @@ class Viewer:
             stream = container.streams[info.video_index or 0]
             assert isinstance(stream, av.VideoStream)
             stream.codec_context.thread_count = 1
-            for share in (np.arange(count) + 0.5) / count:
+            # Evenly spaced pictures could fall in step with a programme's own rhythm.
+            for share in (np.arange(count) + np.random.default_rng(0).random(count)) / count:
                 time_s = float(share * info.duration_s)
                 try:
                     if info.is_capture:
@@ -128,7 +129,7 @@ class Viewer:
 
 def find_window(samples: FrameBatch) -> Window:
     """The picture inside any black bars that most of the samples have on two opposite sides."""
-    lit = (samples.luma > 24).float().cpu()
+    lit = (samples.luma[:: 1 + len(samples) // 16] > 24).float().cpu()
     lit = lit[lit.mean((1, 2)) > 0.3]
     if not len(lit):
         return WHOLE_PICTURE

@@ -19,7 +19,8 @@ from gpu_pipeline.sports.base import Evidence, Sport
 from gpu_pipeline.sports.table import SPORTS, choose_sport
 
 SAMPLE_SIZE = (640, 360)
-SPORT_SAMPLES = 32
+SPORT_SAMPLES = (32, 64)  # the fewest and the most
+SAMPLE_EVERY_S = 20
 WINDOW_SAMPLES = 9
 
 Progress = Callable[[float, float], None]
@@ -101,12 +102,13 @@ def _first_look(
     named = SPORTS["generic" if is_auto else settings.sport](settings.models)
     if info.video_index is None:
         return named, WHOLE_PICTURE
+    count = min(max(SPORT_SAMPLES[0], int(info.duration_s / SAMPLE_EVERY_S)), SPORT_SAMPLES[1])
     with Viewer(info, device=device, on_progress=report) as viewer:
-        samples = viewer.samples(SPORT_SAMPLES if is_auto else WINDOW_SAMPLES, SAMPLE_SIZE)
+        samples = viewer.samples(count if is_auto else WINDOW_SAMPLES, SAMPLE_SIZE)
     window = find_window(samples)
     if not is_auto:
         return named, window
     if window != WHOLE_PICTURE:
         with Viewer(info, device=device, window=window, on_progress=report) as viewer:
-            samples = viewer.samples(SPORT_SAMPLES, SAMPLE_SIZE)
+            samples = viewer.samples(count, SAMPLE_SIZE)
     return choose_sport(samples, settings.models), window

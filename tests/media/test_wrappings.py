@@ -10,6 +10,7 @@ import pytest
 
 from gpu_pipeline.media.probe import probe
 from gpu_pipeline.media.spans import SpanReader
+from gpu_pipeline.media.viewer import Viewer
 from tests.media.programmes import (
     H264,
     NTSC,
@@ -175,6 +176,18 @@ def test_default_skips_frames_and_marks_only_true_neighbours(wrapped):
     assert reader.frames_decoded < 2 / 3 * reader.frames < with_references < reader.frames == 360
     steps = np.round(np.diff(batch.times_s) * 60)
     assert (batch.adjacent[1:] == (steps == 1)).all() and steps.max() <= 8
+
+
+def test_scattered_pictures_do_not_fall_in_step_with_a_repeating_programme(tmp_path):
+    def draw(time_s, size):
+        return picture(2 if time_s % 4 < 1 else 4, size)
+
+    path = encode(
+        tmp_path / "a.mp4", rate=5, span_s=(0, 128), draw=draw, options={"g": "5"}, tracks=()
+    )
+    with Viewer(probe(str(path))) as viewer:
+        is_green = viewer.samples(32, (64, 36)).chroma[:, 1].float().mean((1, 2)) < 128
+    assert 4 <= is_green.sum() <= 12
 
 
 def test_batch_size_changes_nothing(wrapped):
