@@ -14,7 +14,7 @@ BURST_EVERY_S = 1.5
 # Between bursts, pictures this far apart show every shot, wipe and movement.
 SAMPLE_EVERY_S = 1 / 15
 # A new shot cannot be predicted from the old one, so its first packet stands out by this much.
-CUT_SIZE_RATIO = 2.0
+CUT_SIZE_RATIO = 1.7
 # Where keyframes come more often, going back for a cut costs less than expecting one at each.
 CHEAP_SEEK_S = 1.0
 # H.264 predicts a little from some B-frames. Without them the decoder takes the neighbouring
