@@ -6,7 +6,7 @@ import numpy as np
 
 from gpu_pipeline.core.models import Model, load_model
 from gpu_pipeline.core.spans import inside, merge, spans_of, subtract
-from gpu_pipeline.core.timeline import Event, Span, Tracks
+from gpu_pipeline.core.timeline import Event, Span, Track, Tracks
 from gpu_pipeline.detectors.mixtures import Floats, log_densities
 from gpu_pipeline.detectors.sound_meter import FRAME_S, Voice
 from gpu_pipeline.detectors.span_search import touching
@@ -23,6 +23,8 @@ VOICED_HARMONICITY = 0.17
 CALM_QUANTILE = 0.3
 # A typical calm voice counts as this much talk, which matters only in a very short game.
 PRIOR_S = 3.0
+# The mixtures learned from actors, and are surer of themselves than commentary warrants.
+TEMPERATURE = 2.0
 
 
 class Turns(NamedTuple):
@@ -42,6 +44,17 @@ def find_excited_speech(tracks: Tracks, speech: list[Event], masked: list[Span])
         for phrase in touching(phrases, start_s, end_s)
     )
     return [Event("excited_speech", *part) for part in parts if part[1] - part[0] > FRAME_S / 2]
+
+
+def excitement_doubt_s(tracks: Tracks, phrases: list[Span]) -> Track:
+    """For each step of speech, its expected excited seconds less those that its verdict gives.
+
+    A turn near the threshold changes sides with any new encoding. Its chance hardly moves.
+    """
+    turns = find_turns(tracks, phrases)
+    log_odds = excitement_log_odds(turns.features, load_model("excitement"))
+    chances = (1 + np.tanh(log_odds / TEMPERATURE / 2)) / 2
+    return Track(turns.times_s, (chances - (log_odds > 0)) * STEP_S)
 
 
 def find_turns(tracks: Tracks, phrases: list[Span]) -> Turns:

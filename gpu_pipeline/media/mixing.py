@@ -30,7 +30,7 @@ def mix(channels: Samples) -> Samples:
     products = channels @ channels.T
     powers = np.diag(products)
     lead = int(np.argmax(powers >= 0.1 * powers.max()))
-    signs = np.where(products[lead] < -0.3 * np.sqrt(powers[lead] * powers), -1.0, 1.0)
+    signs = np.where(products[lead] < 0, -1.0, 1.0)
     mixed_power = signs @ products @ signs
     gain = min(2.0, np.sqrt(powers.sum() / mixed_power)) if mixed_power > 0 else 1.0
     return (gain * signs).astype(np.float32) @ channels

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from gpu_pipeline.core.spans import inside, merge, spans_of
 from gpu_pipeline.core.timeline import Segment, Span, Track
 from gpu_pipeline.detectors.cuts import cut_density, motion_between_cuts
+from gpu_pipeline.detectors.excitement import excitement_doubt_s
 from gpu_pipeline.detectors.loudness import decibels, live_energy, loud_spans, mean_between
 from gpu_pipeline.detectors.span_search import covered_s, gradual_spans, touching
 from gpu_pipeline.sports.base import Evidence, Play
@@ -78,6 +79,7 @@ class _Signals:
         self.replays = spans_of(events, "replay")
         self.speech = spans_of(events, "speech")
         self.excited = spans_of(events, "excited_speech")
+        self._doubt_s = excitement_doubt_s(evidence.tracks, self.speech)
         self.energy = live_energy(evidence.tracks)
         self._loud = loud_spans(evidence.tracks)
         self.motion = motion_between_cuts(evidence.tracks, self.cuts_s, gradual_spans(events))
@@ -124,7 +126,8 @@ class _Signals:
         if self.energy is None:
             return dict.fromkeys(("excited_speech", "calm_speech", "audio_energy"))
         speech_s = covered_s(self.speech, start_s, end_s)
-        excited_s = covered_s(self.excited, start_s, end_s)
+        doubt_s = float(self._doubt_s.between(start_s, end_s).values.sum())
+        excited_s = max(0.0, covered_s(self.excited, start_s, end_s) + doubt_s)
         heard = self.energy.between(start_s, end_s)
         return {
             "excited_speech": excited_s,

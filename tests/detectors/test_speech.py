@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.mixture import GaussianMixture
 
-from gpu_pipeline.core.spans import overlap_s, spans_of, subtract
+from gpu_pipeline.core.spans import inside, overlap_s, spans_of, subtract
 from gpu_pipeline.demo.sound import Soundtrack
-from gpu_pipeline.detectors.excitement import find_excited_speech
+from gpu_pipeline.detectors.excitement import STEP_S, excitement_doubt_s, find_excited_speech
 from gpu_pipeline.detectors.mixtures import log_densities, upper_of_two
 from gpu_pipeline.detectors.sound_meter import GeneralSoundMeter
 from gpu_pipeline.detectors.speech import find_speech, find_speech_as_published
@@ -45,6 +45,15 @@ def test_speech_is_found_where_somebody_talks(game, find):
     spans = spoken(tracks_of(game), find=find)
     assert overlap_s(spans, 1, 40) > 0.65 * 39
     assert overlap_s(spans, 40.5, 50) == 0
+
+
+def test_doubt_takes_from_excited_turns_and_gives_to_calm_ones(game):
+    tracks = tracks_of(game)
+    doubt_s = excitement_doubt_s(tracks, spoken(tracks))
+    is_excited = inside(excited(tracks), doubt_s.times_s)
+    assert doubt_s.values[is_excited].sum() < 0 < doubt_s.values[~is_excited].sum()
+    assert np.abs(doubt_s.values).max() <= STEP_S / 2
+    assert doubt_s.between(1, 18).values.sum() < 2 < overlap_s(excited(tracks), 20, 25)
 
 
 def test_pauses_between_phrases_show(game):
