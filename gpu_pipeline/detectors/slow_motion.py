@@ -16,7 +16,7 @@ CLEAR_ENERGY = 8.0  # well above what an encoder adds or removes
 REPEATED_SHARE = 0.25  # of the window's energy, that a repeated picture stays below
 FRESH_SHARE = 0.28  # of the window's novelty, that a new picture reaches
 LEAST_LIKENESS = -0.2  # the cosine between two real steps is slightly negative
-SLOWEST_LIVE_HZ = 20.0
+SLOWEST_LIVE_HZ, SLOWEST_INSERT_HZ = 20.0, 24.0
 SLOW_SPEED, SPEED_MARGIN = 0.69, 0.15  # between film in video (0.8) and half speed (0.5)
 
 # Evidence is counted in seconds of clear rhythm.
@@ -52,7 +52,7 @@ def find_slow_motion(
     cuts_s = [(from_s + to_s) / 2 for from_s, to_s in transitions]
     if not len(windows):
         return []
-    centres_s, (votes, speeds) = windows.times_s, windows.values.T
+    centres_s, (votes, *_) = windows.times_s, windows.values.T
     between_s = (centres_s[1:] + centres_s[:-1]) / 2
     reaches_s = np.concatenate([centres_s - WINDOW_REACH_S, centres_s + WINDOW_REACH_S])
     far_s = reaches_s[_nearest(centres_s, reaches_s) == np.tile(np.arange(len(votes)), 2)]
@@ -68,19 +68,23 @@ def find_slow_motion(
     gains_s[inside(gaps, middles_s)] = -np.inf
     costs_s = np.where(np.isin(edges_s, hard_s), EDGE_AT_CUT_S, EDGE_IN_SHOT_S)
     spans = best_spans(edges_s, gains_s, costs_s)
-    slow = Track(centres_s[votes > 0], speeds[votes > 0])
-    return [span for span in spans if _is_convincing(span[1] - span[0], slow.between(*span))]
+    slow = Track(centres_s[votes > 0], windows.values[votes > 0])
+    return [span for span in spans if _is_convincing(span, slow.between(*span), np.sort(hard_s))]
 
 
-def _is_convincing(length_s: float, speeds: Track) -> bool:
-    """`speeds` are those of the span's slow windows."""
-    if np.diff(speeds.times_s).sum() < LEAST_SEEN_S or length_s > LONGEST_S:
+def _is_convincing(span: Span, slow: Track, shot_edges_s: Floats) -> bool:
+    """`slow` holds the span's slow windows."""
+    length_s = span[1] - span[0]
+    if np.diff(slow.times_s).sum() < LEAST_SEEN_S or length_s > LONGEST_S:
         return False
-    return length_s >= SHORTEST_HALF_SPEED_S or np.median(speeds.values) < 0.45
+    _, speed, new_pictures_hz = np.median(slow.values, axis=0)
+    if new_pictures_hz >= SLOWEST_INSERT_HZ:  # several live inserts in a row look the same
+        length_s = np.diff(shot_edges_s.clip(*span)).max()
+    return length_s >= SHORTEST_HALF_SPEED_S or speed < 0.45
 
 
 def _judge_windows(tracks: Tracks, ignored: list[Span]) -> Track:
-    """For short windows of consecutive frames: a vote, positive if slowed, and the speed [N, 2]."""
+    """For short windows [N, 3]: a vote, positive if slowed; the speed; new pictures a second."""
     steps = tracks["steps"]
     frames_s = tracks["signature"].times_s
     frames = np.searchsorted(frames_s, steps.times_s)
@@ -118,7 +122,7 @@ def _vote(centres_s: NDArray[np.float64], energy: Floats, novelty: Floats, rate_
     levels = crossing_levels(np.minimum(novelty, peaks[:, None]), 3)
     rhythmic = levels > peaks / (2 * energy.shape[1])
     votes = np.where(moving & (rhythmic | (votes < 0)), votes, STILL_VOTE)
-    return Track(centres_s, np.stack([votes, speeds], 1))
+    return Track(centres_s, np.stack([votes, speeds, shares * rate_hz], 1))
 
 
 def _is_pulldown(fresh: NDArray[np.bool_], rate_hz: float) -> NDArray[np.bool_]:

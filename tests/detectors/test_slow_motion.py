@@ -86,6 +86,13 @@ def test_film_inserted_at_60_hz_is_told_from_slow_motion(skipping, factor, expec
     assert replays(frames, rate=60, skipping=skipping) == pytest.approx(expected, abs=0.11)
 
 
+@both_modes
+def test_short_inserts_at_half_the_rate_do_not_add_up_to_a_replay(skipping):
+    inserts = slowed(np.concatenate([shot(2, 3), shot(4, 3)]), 2)
+    frames = np.concatenate([shot(1, 6, rate=60), inserts, shot(3, 6, rate=60)])
+    assert replays(frames, rate=60, skipping=skipping) == []
+
+
 def test_full_rate_adverts_do_not_make_doubled_play_a_replay():
     play = slowed(np.concatenate([shot(1, 4), shot(2, 4)]), 2)
     assert replays(np.concatenate([play, shot(3, 3, rate=60)]), rate=60) == []
