@@ -41,7 +41,9 @@ def main() -> None:
             (folder / "season" / f"{seed}-{original.name}").write_bytes(content)
         summary = gpu_pipeline.run([folder / "season"], folder / "archive")
         records = gpu_pipeline.status(folder / "archive")
-    print(summary)
+    print(f"exit code {summary.exit_code}")
+    short = [r.game for r in records if r.status == "done" and abs(r.duration_s - 6) > 0.1]
+    print(f"done, but not 6 s long: {short}")
     print(f"{len(records)} games stored: {dict(Counter(record.status for record in records))}")
     for reason, count in Counter(r.reason for r in records if r.status == "failed").most_common():
         print(f"{count:4} {reason}")

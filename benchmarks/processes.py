@@ -4,13 +4,14 @@ import os
 import platform
 import subprocess
 import sys
+import tempfile
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(NamedTuple):
     cpu_s: float
     wall_s: float
     peak_mb: float
@@ -21,15 +22,18 @@ def program(name: str) -> Path:
     return Path(sys.executable).with_name(name)
 
 
-def cost_of(*command: object, cores: int | None = None) -> Cost:
-    """Run a command to its end, on the first `cores` cores if given."""
-    allowed = sorted(os.sched_getaffinity(0))[:cores]
+def all_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0))
+
+
+def cost_of(*command: object, cores: Sequence[int] = ()) -> Cost:
+    """Run a command to its end, held to those cores if any are given."""
+    held = ["taskset", "--cpu-list", ",".join(map(str, cores))] if cores else []
     started = time.perf_counter()
     process = subprocess.Popen(
-        [str(word) for word in command],
+        [*held, *map(str, command)],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
     )
     messages = process.stderr.read().decode(errors="replace")
     _, status, usage = os.wait4(process.pid, 0)
@@ -39,7 +43,14 @@ def cost_of(*command: object, cores: int | None = None) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, wall_s, usage.ru_maxrss / 1024)
 
 
+def cost_of_run(source: Path, *options: str, cores: Sequence[int] = ()) -> Cost:
+    """`highlights run` on the CPU, into a new archive."""
+    with tempfile.TemporaryDirectory() as archive:
+        run = (program("highlights"), "run", source, "--out", archive, "--device", "cpu")
+        return cost_of(*run, *options, cores=cores)
+
+
 def hardware() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     model = next((line.split(":")[1] for line in lines if "model name" in line), platform.machine())
-    return f"{len(os.sched_getaffinity(0))} cores of {model.strip()}"
+    return f"{len(all_cores())} cores of {model.strip()}"

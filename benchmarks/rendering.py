@@ -4,38 +4,19 @@ python -m benchmarks.rendering [--rounds N] [FORMAT...]
 """
 
 import argparse
-import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from benchmarks.broadcasts import baseball
 from benchmarks.numbered import write_archive
+from benchmarks.processes import Cost, cost_of
 from gpu_pipeline.delivery.reels import H264
 from gpu_pipeline.delivery.soundtrack import AAC
 
 SPANS = [(start_s, start_s + 7.007) for start_s in (10.01, 40.04, 70.07, 100.1)]
 FORMATS = ["720p59.94 H.264", "1080p29.97 H.264", "XDCAM HD422"]
-
-
-class Cost(NamedTuple):
-    cpu_s: float
-    wall_s: float
-    peak_mb: float
-
-
-def cost_of(command: list[str]) -> Cost:
-    started_s = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {command}")
-    wall_s = time.perf_counter() - started_s
-    return Cost(usage.ru_utime + usage.ru_stime, wall_s, usage.ru_maxrss / 1024)
 
 
 def our_command(archive: Path, output: Path, loudness: str) -> list[str]:
@@ -75,8 +56,8 @@ def main() -> None:
             output = Path(scratch, "reel.mp4")
             ours, theirs = [], []
             for _ in range(arguments.rounds):
-                ours.append(cost_of(our_command(archive, output, arguments.loudness)))
-                theirs.append(cost_of(ffmpeg_command(source, output, arguments.loudness)))
+                ours.append(cost_of(*our_command(archive, output, arguments.loudness)))
+                theirs.append(cost_of(*ffmpeg_command(source, output, arguments.loudness)))
         cells = [
             ", ".join(f"{median(cost[n] for cost in costs):.1f}" for costs in (ours, theirs))
             for n in range(len(Cost._fields))

@@ -1,26 +1,18 @@
 """python -m benchmarks.scaling [cores] [memory]: more cores, and longer games."""
 
 import sys
-import tempfile
-from pathlib import Path
 
 from benchmarks.broadcasts import baseball, copies, encoded, looped
 from benchmarks.data import cache_folder
 from benchmarks.figures import Figure, print_figures
-from benchmarks.processes import Cost, cost_of, program
+from benchmarks.processes import all_cores, cost_of_run
 
-GAMES = 8
-
-
-def analyse(source: Path, cores: int | None = None) -> Cost:
-    with tempfile.TemporaryDirectory() as archive:
-        run = (program("highlights"), "run", source, "--out", archive, "--device", "cpu")
-        return cost_of(*run, cores=cores)
+GAMES = 6
 
 
 def cores() -> list[Figure]:
     season = copies(looped(baseball("720p59.94 H.264"), 5), GAMES)
-    one, two = analyse(season, cores=1), analyse(season, cores=2)
+    one, two = (cost_of_run(season, cores=all_cores()[:count]) for count in (1, 2))
     seconds = f"{one.wall_s:.0f} s against {two.wall_s:.0f} s"
     return [Figure(f"{GAMES} games: 2 cores against 1", one.wall_s / two.wall_s, "1.8", seconds)]
 
@@ -28,10 +20,10 @@ def cores() -> list[Figure]:
 def memory() -> list[Figure]:
     hd = baseball("1080p29.97 H.264")
     small = encoded(cache_folder() / "baseball-360p.mp4", "-i", hd, "-s", "640x360")
-    short, long = analyse(looped(small, 8)), analyse(looped(small, 83))
+    short, long = cost_of_run(looped(small, 8)), cost_of_run(looped(small, 83))
     megabytes = f"{short.peak_mb:.0f} MB against {long.peak_mb:.0f} MB"
     return [
-        Figure("peak MB, 1080p", analyse(hd).peak_mb, "under 1,500"),
+        Figure("peak MB, 1080p", cost_of_run(hd).peak_mb, "under 1,500"),
         Figure("3 hours against 17 minutes, 360p", long.peak_mb / short.peak_mb, "1.15", megabytes),
     ]
 

@@ -1,13 +1,15 @@
-"""python -m benchmarks.speed [--only WORD] [--cores N] [--chart PNG]: CPU time beside peers."""
+"""python -m benchmarks.speed [--only WORD] [--chart PNG]: CPU time beside peers."""
 
 import argparse
 import math
 import sys
-import tempfile
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from queue import SimpleQueue
 
 from benchmarks.broadcasts import FORMATS, baseball, looped, tennis
-from benchmarks.processes import Cost, cost_of, hardware, program
+from benchmarks.processes import Cost, all_cores, cost_of, cost_of_run, hardware, program
 from gpu_pipeline.media.probe import probe
 
 LENGTH_S = 600
@@ -22,19 +24,51 @@ PEER = "PySceneDetect, cuts only"
 OURS = "highlights"
 
 
-def costs(source: Path, cores: int | None) -> dict[str, Cost]:
-    def ours(*options: str) -> Cost:
-        with tempfile.TemporaryDirectory() as archive:
-            run = (program("highlights"), "run", source, "--out", archive, "--device", "cpu")
-            return cost_of(*run, *options, cores=cores)
+TOOLS: dict[str, Callable[[Path, Sequence[int]], Cost]] = {
+    OURS: lambda source, cores: cost_of_run(source, cores=cores),
+    "highlights --every-frame": lambda source, cores: cost_of_run(
+        source, "--every-frame", cores=cores
+    ),
+    "bare PyAV decode": lambda source, cores: cost_of(
+        sys.executable, "-c", BARE_DECODE, source, cores=cores
+    ),
+    PEER: lambda source, cores: cost_of(
+        program("scenedetect"), "-q", "-i", source, "detect-adaptive", cores=cores
+    ),
+    "decord, same kernels": lambda source, cores: cost_of_run(
+        source, "--decoder", "decord", cores=cores
+    ),
+}
 
-    return {
-        OURS: ours(),
-        "highlights --every-frame": ours("--every-frame"),
-        "bare PyAV decode": cost_of(sys.executable, "-c", BARE_DECODE, source, cores=cores),
-        PEER: cost_of(program("scenedetect"), "-q", "-i", source, "detect-adaptive", cores=cores),
-        "decord, same kernels": ours("--decoder", "decord"),
-    }
+
+def on_one_core_each(sources: dict[str, Path]) -> dict[str, dict[str, Cost]]:
+    """As in a season: every core is busy, with one process."""
+    free: SimpleQueue[int] = SimpleQueue()
+    for core in all_cores():
+        free.put(core)
+
+    def measure(name: str, tool: str) -> Cost:
+        core = free.get()
+        try:
+            return TOOLS[tool](sources[name], [core])
+        finally:
+            free.put(core)
+
+    with ThreadPoolExecutor(len(all_cores())) as pool:
+        jobs = {
+            name: {tool: pool.submit(measure, name, tool) for tool in TOOLS} for name in sources
+        }
+    return {name: {tool: job.result() for tool, job in row.items()} for name, row in jobs.items()}
+
+
+def print_table(title: str, results: dict[str, dict[str, Cost]]) -> None:
+    tools = list(next(iter(results.values())))
+    print(f"\n{title}: CPU seconds (wall seconds)\n")
+    print(f"| source | {' | '.join(tools)} | share of PySceneDetect |")
+    print("|---" * (len(tools) + 2) + "|")
+    for name, row in results.items():
+        cells = " | ".join(f"{cost.cpu_s:.1f} ({cost.wall_s:.0f})" for cost in row.values())
+        print(f"| {name} | {cells} | {row[OURS].cpu_s / row[PEER].cpu_s:.2f} |", flush=True)
 
 
 def chart(results: dict[str, dict[str, Cost]], path: Path) -> None:
@@ -50,7 +84,7 @@ def chart(results: dict[str, dict[str, Cost]], path: Path) -> None:
         axes.bar_label(bars, fmt="%.2f", padding=3, fontsize=8)
     axes.set_yticks(range(len(results)), list(results))
     axes.invert_yaxis()
-    axes.set_xlabel("CPU time as a share of PySceneDetect's (shorter is faster)")
+    axes.set_xlabel("CPU time as a share of PySceneDetect's, on one core (shorter is faster)")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
     figure.savefig(path, dpi=110)
@@ -59,25 +93,24 @@ def chart(results: dict[str, dict[str, Cost]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="rows whose name contains this")
-    parser.add_argument("--cores", type=int, help="hold every process to this many cores")
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
     makers = {name: lambda name=name: baseball(name) for name in FORMATS}
     makers["tennis, 720p29.97 H.264"] = tennis
-    print(f"CPU seconds (wall seconds) on {arguments.cores or 'all'} of {hardware()}\n")
-    results: dict[str, dict[str, Cost]] = {}
+    sources = {}
     for name in (name for name in makers if arguments.only in name):
         once = makers[name]()
-        source = looped(once, math.ceil(LENGTH_S / probe(str(once)).duration_s))
-        row = results[name] = costs(source, arguments.cores)
-        if len(results) == 1:
-            print(f"| source | seconds | {' | '.join(row)} | share of PySceneDetect |")
-            print("|---" * (len(row) + 3) + "|")
-        cells = " | ".join(f"{cost.cpu_s:.1f} ({cost.wall_s:.1f})" for cost in row.values())
-        length_s, share = probe(str(source)).duration_s, row[OURS].cpu_s / row[PEER].cpu_s
-        print(f"| {name} | {length_s:.0f} | {cells} | {share:.2f} |", flush=True)
+        sources[name] = looped(once, math.ceil(LENGTH_S / probe(str(once)).duration_s))
+        print(f"{name}: {probe(str(sources[name])).duration_s:.0f} s")
+    held = on_one_core_each(sources)
+    print_table(f"One core each, on {hardware()}", held)
     if arguments.chart:
-        chart(results, arguments.chart)
+        chart(held, arguments.chart)
+    alone = {
+        name: {tool: TOOLS[tool](source, ()) for tool in (OURS, PEER)}
+        for name, source in sources.items()
+    }
+    print_table("Alone on the machine", alone)
 
 
 if __name__ == "__main__":
