@@ -19,9 +19,12 @@ def locate_cuts(cuts: list[Event], viewer: Viewer) -> Track:
         batches = list(viewer.pictures(cut.details["after_s"], cut.start_s + 0.002, ANALYSIS_SIZE))
         if sum(map(len, batches)) > 1:
             luma = torch.cat([batch.luma for batch in batches]).float()
-            largest_step = int(luma.diff(dim=0).abs().mean((1, 2)).argmax())
+            steps = luma.diff(dim=0).abs().mean((1, 2)).tolist()
+            step = int(np.argmax(steps))
+            # A cut between two fields takes two like steps. The second ends on a clean frame.
+            step += any(after > 0.7 * steps[step] for after in steps[step + 1 : step + 2])
             noticed_s.append(cut.start_s)
-            exact_s.append(np.concatenate([batch.times_s for batch in batches])[largest_step + 1])
+            exact_s.append(np.concatenate([batch.times_s for batch in batches])[step + 1])
     return Track(np.array(noticed_s, np.float64), np.array(exact_s, np.float64))
 
 

@@ -34,7 +34,12 @@ def decoder_threads(info: MediaInfo) -> int:
 def shortcuts(info: MediaInfo, width: int) -> dict[str, str]:
     """Decoder options whose errors vanish once the picture is shrunk to this width."""
     if info.codec == "mpeg2video":
-        halvings = sum(info.width >> n >= 1.25 * width for n in (1, 2, 3))
+        # An interlaced picture needs enough lines to take one field, or a cut between the two
+        # fields of a frame would look like a dissolve.
+        least_lines = 0 if info.scan == "progressive" else width
+        halvings = sum(
+            info.width >> n >= 1.25 * width and info.height >> n >= least_lines for n in (1, 2, 3)
+        )
         return {"lowres": str(halvings)}
     return {"skip_loop_filter": "all"} if info.width >= 3 * width else {}
 

@@ -21,6 +21,9 @@ MAX_AUDIO_TRACKS = 64
 MAX_RATE_HZ = 300
 FIRST_PICTURE_WITHIN_PACKETS = 3000
 STANDARD_DEFINITION_HEIGHTS = (480, 486, 512, 576, 608)  # BT.601 unless tagged otherwise
+BROADCAST_RATES = [Fraction(hz * 1000, 1001) for hz in (24, 30, 60)] + [
+    Fraction(hz) for hz in (24, 25, 30, 50, 60)
+]
 
 Scan = Literal["progressive", "tff", "bff"]
 
@@ -137,11 +140,17 @@ def _with_picture(info: MediaInfo, container: InputContainer, video: av.VideoStr
         pixel_format=first.format.name,
         pixel_aspect=Fraction(video.sample_aspect_ratio or 1),
         rotation_deg=round(first.rotation / 90) % 4 * 90,
-        rate=Fraction(rate),
+        rate=_nominal(Fraction(rate)),
         scan=scan,
         intra_only=context.codec.intra_only,
         stamped_in_decode_order=any(later <= earlier for earlier, later in pairwise(stamps)),
     )
+
+
+def _nominal(rate: Fraction) -> Fraction:
+    """A few dropped frames make a header's average odd, such as 59.75. Editors call that 59.94."""
+    nearest = min(BROADCAST_RATES, key=lambda standard: abs(standard - rate))
+    return nearest if abs(nearest / rate - 1) < 0.02 else rate
 
 
 def _length_s(video: av.VideoStream, origin_s: Fraction) -> float | None:

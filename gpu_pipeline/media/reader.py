@@ -66,7 +66,7 @@ class GameReader:
         self._decoder = decoder
         self._nvdec = nvdec
         self._may_smear = may_smear
-        self._framing = Framing(ANALYSIS_SIZE, window, info.rotation_deg)
+        self._framing = Framing(ANALYSIS_SIZE, window, info.rotation_deg, int(info.scan == "bff"))
         self._batch_frames = batch_frames or BATCH_FRAMES.get(device, 128)
         self._on_progress = on_progress
         self._ledger = Ledger(info)

@@ -32,6 +32,7 @@ class Framing:
     size: Size
     window: Window = WHOLE_PICTURE
     rotation_deg: int = 0
+    first_field_line: int = 0  # 1 where the bottom field comes first
 
     def whole_size(self) -> Size:
         """The even size of the whole upright picture, at the scale of the kept part."""
@@ -51,7 +52,7 @@ class Framing:
             x, y = 1 - y, x
         rows = (y * plane_size[1]).astype(np.intp)
         if one_field:
-            rows &= ~1
+            rows = np.minimum(rows & ~1 | self.first_field_line, plane_size[1] - 1)
         return (rows * line_samples + (x * plane_size[0]).astype(np.intp)).ravel()
 
 
@@ -129,7 +130,7 @@ class Batcher:
                 size,
                 (plane.width, plane.height),
                 line_samples // 2 if interleaved else line_samples,
-                frame.interlaced_frame and frame.height >= 2 * height,
+                frame.interlaced_frame and frame.height >= 1.5 * height,
             )
             tables.append(np.concatenate([2 * table, 2 * table + 1]) if interleaved else table)
         ends = np.cumsum([len(table) for table in tables]).tolist()

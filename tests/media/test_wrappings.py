@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from fractions import Fraction
 from importlib.util import find_spec
 
 import numpy as np
@@ -188,6 +189,28 @@ def test_scattered_pictures_do_not_fall_in_step_with_a_repeating_programme(tmp_p
     with Viewer(probe(str(path))) as viewer:
         is_green = viewer.samples(32, (64, 36)).chroma[:, 1].float().mean((1, 2)) < 128
     assert 4 <= is_green.sum() <= 12
+
+
+@pytest.mark.parametrize(
+    ("stored", "nominal"), [("239/4", "60000/1001"), ("30", "30"), ("15", "15")]
+)
+def test_a_slightly_odd_rate_is_named_as_editors_name_it(tmp_path, stored, nominal):
+    path = encode(tmp_path / "a.mp4", rate=Fraction(stored), span_s=(0, 1))
+    assert probe(str(path)).rate == Fraction(nominal)
+
+
+@pytest.mark.parametrize("every_frame", [False, True])
+def test_a_cut_between_two_fields_is_one_hard_cut(tmp_path, every_frame):
+    def woven(time_s, size):
+        lines = picture(time_s, size)
+        lines[::2] = picture(time_s + 0.04, size)[::2]  # PyAV codes the bottom field first
+        return lines
+
+    interlaced = {**MPEG2["options"], "flags": "+ildct+ilme", "b": "8M"}
+    recipe = {"codec": "mpeg2video", "options": interlaced, "size": (1280, 720), "tracks": ()}
+    path = encode(tmp_path / "a.mxf", draw=woven, span_s=(0, 3), **recipe)
+    (cut,) = [e for e in analyse(path, every_frame=every_frame).events if e.kind == "cut"]
+    assert cut.start_s == pytest.approx(2) and not cut.details.get("gradual")
 
 
 def test_batch_size_changes_nothing(wrapped):
