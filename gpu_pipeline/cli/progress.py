@@ -139,10 +139,11 @@ def say_summary(summary: RunSummary) -> None:
         say(f"and {len(problems) - MOST_PROBLEMS} more, which `highlights status` lists")
     parts = ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
     say(f"{_games(sum(counts.values()))}: {parts}")
-    say(
-        f"Analysed {summary.decoded_s / 3600:.2f} hours in {_clock(summary.wall_s)}, "
-        f"{summary.speed:.1f}x real time"
-    )
+    if summary.decoded_s:
+        say(
+            f"Analysed {summary.decoded_s / 3600:.2f} hours in {_clock(summary.wall_s)}, "
+            f"{summary.speed:.1f}x real time"
+        )
     if summary.bottleneck and (all_s := sum(summary.stage_seconds.values())):
         share = summary.stage_seconds[summary.bottleneck] / all_s
         say(f"Bottleneck: {summary.bottleneck}, with {share:.0%} of the workers' time")
