@@ -55,29 +55,37 @@ def numbers(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
 
 
 def tracks_table(tracks: Tracks) -> pa.Table:
-    """One row. A track is a column of its times and flat values; metadata holds its shape."""
+    """One row. A track is a column of its times and values as bytes; metadata holds their layout.
+
+    As lists, a long game's millions of small numbers took five times their size to write.
+    """
     columns = {
         name: pa.StructArray.from_arrays(
-            [_one_list(np.asarray(track.times_s, np.float64)), _one_list(track.values)],
+            [_one_blob(np.asarray(track.times_s, "<f8")), _one_blob(track.values)],
             ["times_s", "values"],
         )
         for name, track in tracks.items()
     }
-    shapes = {name: track.values.shape for name, track in tracks.items()}
-    return pa.table(columns, metadata={"shapes": json.dumps(shapes)})
+    layouts = {name: (track.values.dtype.str, track.values.shape) for name, track in tracks.items()}
+    return pa.table(columns, metadata={"layouts": json.dumps(layouts)})
 
 
-def _one_list(values: NDArray[Any]) -> pa.ListArray:
-    return pa.ListArray.from_arrays([0, values.size], pa.array(values.ravel()))
+def _one_blob(values: NDArray[Any]) -> pa.Array:
+    content = np.ascontiguousarray(values).ravel().view(np.uint8)
+    offsets = np.array([0, len(content)], np.int32)
+    return pa.Array.from_buffers(pa.binary(), 1, [None, *map(pa.py_buffer, (offsets, content))])
 
 
 def read_tracks(path: Path, names: Iterable[str] | None) -> Tracks:
     table = read_table(path, None if names is None else list(names))
-    shapes = json.loads(table.schema.metadata[b"shapes"])
+    layouts = json.loads(table.schema.metadata[b"layouts"])
     tracks = {}
     for name in table.column_names:
-        times_s, values = (numbers(part[0].values) for part in table[name].flatten())
-        tracks[name] = Track(times_s, values.reshape(shapes[name]))
+        dtype, shape = layouts[name]
+        times_s, values = (bytearray(part[0].as_buffer()) for part in table[name].flatten())
+        tracks[name] = Track(
+            np.frombuffer(times_s, "<f8"), np.frombuffer(values, dtype).reshape(shape)
+        )
     return tracks
 
 

@@ -12,6 +12,7 @@ from gpu_pipeline.core.errors import HardwareDecodeError, MediaError
 from gpu_pipeline.core.games import EVENTS_VERSION, Game, GameRecord, GameResult, Settings
 from gpu_pipeline.core.stopwatch import Stopwatch
 from gpu_pipeline.core.timeline import Tracks
+from gpu_pipeline.detectors.cuts import find_cuts
 from gpu_pipeline.media.damage import describe_gaps, gap_events
 from gpu_pipeline.media.probe import MediaInfo, probe
 from gpu_pipeline.media.pyav_backend import NeedsAllReferences
@@ -76,7 +77,8 @@ def reinterpret(game: Game, settings: Settings, record: GameRecord, tracks: Trac
     """New events and segments from stored tracks, without decoding."""
     sport = SPORTS[record.sport or "generic"](settings.models)
     record = replace(record, version=__version__, events_version=EVENTS_VERSION)
-    return _result(game, record, sport, picture_evidence(tracks, record.duration_s or 0.0))
+    evidence = picture_evidence(tracks, find_cuts(tracks), record.duration_s or 0.0)
+    return _result(game, record, sport, evidence)
 
 
 def _result(game: Game, record: GameRecord, sport: Sport, evidence: Evidence) -> GameResult:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from gpu_pipeline.core import spans
 from gpu_pipeline.core.timeline import Event, Segment, Span, Tracks
 from gpu_pipeline.detectors.breaks import find_breaks
-from gpu_pipeline.detectors.cuts import find_cuts
 from gpu_pipeline.detectors.exact_cuts import with_exact_times
 from gpu_pipeline.detectors.excitement import find_excited_speech
 from gpu_pipeline.detectors.replays import find_replays
@@ -16,10 +15,10 @@ from gpu_pipeline.sports.base import Evidence, Sport
 from gpu_pipeline.sports.measure import feature_curves, measure_plays
 
 
-def picture_evidence(tracks: Tracks, duration_s: float) -> Evidence:
+def picture_evidence(tracks: Tracks, cuts: list[Event], duration_s: float) -> Evidence:
     """Gaps in the picture, cuts and replays: what every sport starts from."""
     events = [gap for gap in gap_events(tracks["gaps"]) if gap.details["lost"] == "picture"]
-    events += with_exact_times(find_cuts(tracks), tracks.get("exact_cuts"))
+    events += with_exact_times(cuts, tracks.get("exact_cuts"))
     events += find_replays(tracks, events, duration_s)
     return Evidence(duration_s, tracks, events)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpu_pipeline.core.games import Settings
+from gpu_pipeline.core.memory import release_freed_memory
 from gpu_pipeline.core.stopwatch import Stopwatch
 from gpu_pipeline.detectors.breaks import break_meters
 from gpu_pipeline.detectors.cuts import find_cuts
@@ -55,6 +56,7 @@ def measure(
 
     with stopwatch.stage("first look"):
         sport, window = _first_look(info, settings, attempt.device, report)
+    release_freed_memory()
     reader = GameReader(
         info,
         attempt.device,
@@ -80,17 +82,23 @@ def measure(
     tracks = dict(reader.tracks)
     with stopwatch.stage("kernels"):
         while meters := picture_meters or sound_meters:  # each lets go of its parts in turn
+            release_freed_memory()
             tracks |= meters.pop().finish()
+    release_freed_memory()
+    with stopwatch.stage("detectors"):
+        cuts = find_cuts(tracks)
+    release_freed_memory()
     with Viewer(
         info, tracks["keyframes"], attempt.device, window=window, on_progress=report
     ) as viewer:
         with stopwatch.stage("closer look"):
-            tracks["exact_cuts"] = locate_cuts(find_cuts(tracks), viewer)
+            tracks["exact_cuts"] = locate_cuts(cuts, viewer)
         with stopwatch.stage("detectors"):
-            evidence = picture_evidence(tracks, reader.duration_s)
+            evidence = picture_evidence(tracks, cuts, reader.duration_s)
         if info.video_index is not None:
             with stopwatch.stage("closer look"):
                 tracks |= sport.look_closer(evidence, viewer)
+    release_freed_memory()
     return Measured(sport, evidence, reader)
 
 
