@@ -1,4 +1,4 @@
-"""python -m benchmarks.speed [--only WORD] [--chart PNG]: CPU time beside peers."""
+"""python -m benchmarks.speed [--only WORD] [--alone] [--chart PNG]: CPU time beside peers."""
 
 import argparse
 import math
@@ -93,6 +93,7 @@ def chart(results: dict[str, dict[str, Cost]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="rows whose name contains this")
+    parser.add_argument("--alone", action="store_true", help="one process at a time, on all cores")
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
     makers = {name: lambda name=name: baseball(name) for name in FORMATS}
@@ -102,15 +103,17 @@ def main() -> None:
         once = makers[name]()
         sources[name] = looped(once, math.ceil(LENGTH_S / probe(str(once)).duration_s))
         print(f"{name}: {probe(str(sources[name])).duration_s:.0f} s")
+    if arguments.alone:
+        alone = {
+            name: {tool: TOOLS[tool](source, ()) for tool in (OURS, PEER)}
+            for name, source in sources.items()
+        }
+        print_table(f"Alone on {hardware()}", alone)
+        return
     held = on_one_core_each(sources)
     print_table(f"One core each, on {hardware()}", held)
     if arguments.chart:
         chart(held, arguments.chart)
-    alone = {
-        name: {tool: TOOLS[tool](source, ()) for tool in (OURS, PEER)}
-        for name, source in sources.items()
-    }
-    print_table("Alone on the machine", alone)
 
 
 if __name__ == "__main__":

@@ -132,12 +132,12 @@ class Ledger:
             if unread > max(UNREAD_BYTES, UNREAD_SHARE * info.size_bytes):
                 return [(self.end_s, self.end_s * info.size_bytes / max(1, self._read_bytes))]
             return []
-        reached_s = self.end_s
+        reached_s = self.end_s + 3.5 * self._frame_s  # headers differ over B-frames' delay
         if info.claim_includes_sound:
-            reached_s = max([reached_s, *(end_s for _, end_s in heard)])
+            reached_s = max([self.end_s, *(end_s for _, end_s in heard)]) + 0.5
         claimed_s = info.duration_s
         lacks_frames = info.is_cut_short or self.frames < info.indexed_frames
-        if lacks_frames or (not info.indexed_frames and claimed_s > reached_s + 0.5):
+        if lacks_frames or (not info.indexed_frames and claimed_s > reached_s):
             return [(self.end_s, max(claimed_s, self.end_s + self._frame_s))]
         return []
 

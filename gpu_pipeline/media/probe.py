@@ -155,6 +155,9 @@ def _nominal(rate: Fraction) -> Fraction:
 
 def _length_s(video: av.VideoStream, origin_s: Fraction) -> float | None:
     """The picture's own length, if the header gives it. Matroska keeps its end in a tag."""
+    if video.container.format.name == "avi" and video.frames:
+        # FFmpeg shortens an AVI's duration to match what is left of the file.
+        return float(video.frames * (video.time_base or 0))
     if video.duration:
         return float(video.duration * (video.time_base or 0))
     if end := re.fullmatch(r"(\d{1,3}):(\d\d):(\d\d\.?\d*)", video.metadata.get("DURATION", "")):

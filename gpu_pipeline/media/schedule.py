@@ -11,8 +11,10 @@ from gpu_pipeline.media.probe import MediaInfo
 BURST_S = 0.3
 BURST_FRAMES = 10
 BURST_EVERY_S = 1.5
-# Between bursts, pictures this far apart show every shot, wipe and movement.
-SAMPLE_EVERY_S = 1 / 15
+# Between bursts, decoded pictures are measured at most this often.
+SAMPLE_EVERY_S = 1 / 30
+# Where any frame can be decoded alone, this still shows every shot, wipe and movement.
+INTRA_EVERY_S = 0.1001
 # A new shot cannot be predicted from the old one, so its first packet stands out by this much.
 CUT_SIZE_RATIO = 1.7
 # Where keyframes come more often, going back for a cut costs less than expecting one at each.
@@ -44,7 +46,7 @@ class Schedule:
         if self._every_frame or timed.packet.is_corrupt:
             return True
         if self._intra_only:
-            starts_slot = (timed.time_s + 1e-3) % (1.5 * SAMPLE_EVERY_S) < self._frame_s
+            starts_slot = (timed.time_s + 1e-3) % INTRA_EVERY_S < self._frame_s
             return starts_slot or self._at_full_rate(timed.time_s)
         if timed.time_s > self._anchor_s:
             self._note_anchor(timed)

@@ -10,7 +10,13 @@ from tests.media.programmes import analyse, encode, joined, loud_span_s, times_o
 
 FAST_START = {"movflags": "+faststart"}
 MXF = {"codec": "mpeg2video", "options": {"b": "2M", "bf": "2"}, "audio_codec": "pcm_s16le"}
-SOURCES = {"a.mp4": {"container_options": FAST_START}, "a.ts": {}, "a.mkv": {}, "a.mxf": MXF}
+SOURCES = {
+    "a.mp4": {"container_options": FAST_START},
+    "a.ts": {},
+    "a.mkv": {},
+    "a.mxf": MXF,
+    "a.avi": {"audio_codec": "pcm_s16le"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +42,7 @@ def saved(tmp_path, name, content):
 
 
 @pytest.mark.parametrize("every_frame", [False, True])
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.mxf"])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.mxf", "a.avi"])
 def test_a_copy_that_stopped_early_is_partial(sources, tmp_path, name, every_frame):
     content = sources[name].read_bytes()[: position_at(sources[name], 4.6) + 100]
     result = analyse(saved(tmp_path, name, content), every_frame=every_frame)

@@ -174,7 +174,8 @@ def test_spans_hold_exactly_the_frames_of_the_whole_read(wrapped, name):
 def test_default_skips_frames_and_marks_only_true_neighbours(wrapped):
     reader, batch, _ = read(wrapped("double_rate.mp4"))
     with_references = read(wrapped("double_rate.mp4"), may_smear=False)[0].frames_decoded
-    assert reader.frames_decoded < 2 / 3 * reader.frames < with_references < reader.frames == 360
+    assert reader.frames_decoded < 0.9 * with_references < 0.9**2 * reader.frames
+    assert reader.frames == 360
     steps = np.round(np.diff(batch.times_s) * 60)
     assert (batch.adjacent[1:] == (steps == 1)).all() and steps.max() <= 8
 
