@@ -14,7 +14,7 @@ BURST_EVERY_S = 1.5
 # Between bursts, decoded pictures are measured at most this often.
 SAMPLE_EVERY_S = 1 / 30
 # Where any frame can be decoded alone, this still shows every shot, wipe and movement.
-INTRA_EVERY_S = 0.1001
+INTRA_EVERY_S = 1001 / 15_000
 # A new shot cannot be predicted from the old one, so its first packet stands out by this much.
 CUT_SIZE_RATIO = 1.7
 # Where keyframes come more often, going back for a cut costs less than expecting one at each.
