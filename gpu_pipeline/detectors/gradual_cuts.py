@@ -20,6 +20,7 @@ LEAST_SPEED = 12.0
 LEAST_DISSOLVE = 7.0
 LEAST_DETOUR = 15.0
 FASTER_THAN_CAMERAS = 140.0
+BLOCK_ROWS = 8192
 
 
 def distances(left: NDArray[np.uint8], right: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -56,7 +57,7 @@ def find_gradual_cuts(
     rows = np.unique(np.concatenate([Pacer(STEP_S).pick(signature.times_s), jumps - 1, jumps]))
     if len(rows) < 3:
         return [], []
-    steps = distances(signature.values[rows[1:]], signature.values[rows[:-1]]) * ~sudden[rows[1:]]
+    steps = _steps(signature.values, rows) * ~sudden[rows[1:]]
     path = Track(signature.times_s[rows], np.cumsum(np.append(0.0, steps)))
     parts = _busy_spans(path)
     wholes = merge(parts, within_s=LONGEST_HOLD_S)
@@ -77,6 +78,12 @@ def find_gradual_cuts(
     return [(from_s, to_s) for from_s, to_s in spans if to_s - from_s <= LONGEST_S], abrupt
 
 
+def _steps(signatures: NDArray[np.uint8], rows: NDArray[np.intp]) -> NDArray[np.float32]:
+    """From each of those rows to the next. In blocks, so that a long game needs no more memory."""
+    blocks = (signatures[rows[at : at + BLOCK_ROWS + 1]] for at in range(0, len(rows), BLOCK_ROWS))
+    return np.concatenate([distances(block[1:], block[:-1]) for block in blocks])
+
+
 def _busy_spans(path: Track) -> list[Span]:
     """Where the picture changes much faster than it usually does thereabouts."""
     speeds = (np.diff(path.values) / np.diff(path.times_s).clip(min=STEP_S / 2)).astype(np.float32)
@@ -85,7 +92,8 @@ def _busy_spans(path: Track) -> list[Span]:
         reach = round(reach_s / STEP_S)
         return sliding_window_view(np.pad(speeds, reach, "symmetric"), 2 * reach + 1)
 
-    usual = np.median(around(CALM_S)[:, ::2], axis=1)
+    blocks = np.array_split(around(CALM_S)[:, ::2], 1 + len(speeds) // BLOCK_ROWS)
+    usual = np.concatenate([np.median(block, axis=1) for block in blocks])
     # Measured against the peak nearby, ordinary motion is not taken for part of a transition.
     least = np.maximum(np.maximum(3 * usual, LEAST_SPEED), around(LONGEST_HOLD_S).max(1) / 4)
     return runs(speeds > least, path.times_s[:-1], path.times_s[-1])

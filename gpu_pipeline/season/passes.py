@@ -93,6 +93,7 @@ def measure(
     ) as viewer:
         with stopwatch.stage("closer look"):
             tracks["exact_cuts"] = locate_cuts(cuts, viewer)
+        release_freed_memory()
         with stopwatch.stage("detectors"):
             evidence = picture_evidence(tracks, cuts, reader.duration_s)
         if info.video_index is not None:
