@@ -13,8 +13,8 @@ from gpu_pipeline.media.clock import TimedPacket
 from gpu_pipeline.media.probe import MAX_PIXELS, MediaInfo
 
 MAX_THREADS = 8
-# Threads that decode dependent frames mostly wait for each other. Two of them were measured to
-# take 70% more CPU time than one, and no less wall time.
+# Threads that decode dependent frames mostly wait for each other, which costs CPU time. With few
+# cores, the kernels can use the second one instead.
 LEAST_CORES_FOR_THREADS = 4
 
 

@@ -27,10 +27,11 @@ def mix(channels: Samples) -> Samples:
     """[channels, N] to [N] with the channels' summed power. One wired backwards is turned round."""
     if len(channels) == 1:
         return channels[0]
-    products = channels @ channels.T
+    # Not matrix products: BLAS would wake its threads, which then spin on every spare core.
+    products = np.einsum("in,jn->ij", channels, channels)
     powers = np.diag(products)
     lead = int(np.argmax(powers >= 0.1 * powers.max()))
     signs = np.where(products[lead] < 0, -1.0, 1.0)
     mixed_power = signs @ products @ signs
     gain = min(2.0, np.sqrt(powers.sum() / mixed_power)) if mixed_power > 0 else 1.0
-    return (gain * signs).astype(np.float32) @ channels
+    return np.einsum("i,in->n", (gain * signs).astype(np.float32), channels)
