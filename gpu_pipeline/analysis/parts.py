@@ -41,11 +41,11 @@ PARTS = {
     "first_look": Part("first look", 1),
     "reading": Part("general pass", 4, "reading", settings=("decoder", "every_frame", *SOUND)),
     "picture": Part("general pass", 6, "picture", settings=PICTURES),
-    "sound": Part("general pass", 3, "sound", models=("speech",), settings=SOUND),
+    "sound": Part("general pass", 4, "sound", models=("speech",), settings=SOUND),
     "sport_picture": Part(
         "general pass", 2, "sport_picture", settings=PICTURES, sport_step="video"
     ),
-    "sport_sound": Part("general pass", 2, "sport_sound", settings=SOUND, sport_step="audio"),
+    "sport_sound": Part("general pass", 3, "sport_sound", settings=SOUND, sport_step="audio"),
     "text": Part("general pass", 1, "text"),
     "exact_cuts": Part(
         "closer look", 1, "exact_cuts", reads=("reading", "picture"), detectors=("cuts",),

@@ -54,12 +54,27 @@ class RepeatableDecoder:
             self._decoder = decoder
 
 
+class RepeatableResampler(TrackResampler):
+    """Places a track's samples at the same times wherever reading began.
+
+    How far the count of samples has strayed from the timestamps depends on where it started. So
+    each block starts exactly at its timestamp.
+    """
+
+    def add(self, time_s: float, frame: av.AudioFrame) -> None:
+        if self._format and time_s // BLOCK_S != self._slot:
+            stamped, counted = (round(s * frame.sample_rate) for s in (time_s, self._end_s))
+            if stamped != counted:
+                self.finish()
+        super().add(time_s, frame)
+
+
 class Mixer:
     """Yields (start_s, samples) in unbroken blocks from `start_s`, a multiple of BLOCK_S."""
 
     def __init__(self, info: MediaInfo, start_s: float = 0.0) -> None:
         self._tracks = {
-            track.number: TrackResampler(SAMPLE_RATE_HZ, RESYNC_S, _to_mono)
+            track.number: RepeatableResampler(SAMPLE_RATE_HZ, RESYNC_S, _to_mono)
             for track in info.chosen_audio
         }
         self._decoders: defaultdict[int, RepeatableDecoder] = defaultdict(RepeatableDecoder)

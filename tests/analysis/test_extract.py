@@ -109,6 +109,18 @@ def test_joined_chunks_equal_the_whole(sources, name):
     assert_same(in_chunks(info, 3), whole)
 
 
+def test_sound_whose_timestamps_stray_is_the_same_in_chunks(sources, tmp_path):
+    with av.open(sources["open_gop.mp4"]) as source, av.open(tmp_path / "a.mkv", "w") as copy:
+        streams = {stream: copy.add_stream_from_template(stream) for stream in source.streams}
+        for packet in filter(lambda packet: packet.size, source.demux()):
+            if packet.stream.type == "audio":
+                packet.pts = packet.dts = round(packet.pts * 1.001)
+            packet.stream = streams[packet.stream]
+            copy.mux(packet)
+    info = probe(str(tmp_path / "a.mkv"))
+    assert_same(in_chunks(info, 3), extracted(info))
+
+
 def test_damage_that_crosses_an_edge_is_one_gap(sources, tmp_path):
     info = blanked(sources["open_gop.mp4"], 9.72, tmp_path / "a.mp4")
     whole = extracted(info)
