@@ -1,7 +1,8 @@
-"""Choosing the backend for a run: child processes for one job, Ray for several."""
+"""Choosing the backend for a run: child processes for a few jobs, Ray for a season."""
 
 import importlib.util
 import os
+import sys
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from gpu_pipeline.core.games import DeviceChoice, JobResult
 from gpu_pipeline.core.progress import Watcher
 from gpu_pipeline.core.system import usable_cores
 from gpu_pipeline.scheduling.divided import most_pieces
+from gpu_pipeline.scheduling.hardware import installed_gpus
 from gpu_pipeline.scheduling.local import LocalBackend
 from gpu_pipeline.scheduling.pool import WorkerPool
 from gpu_pipeline.scheduling.scheduler import Scheduler
@@ -95,7 +97,10 @@ def dispatch(
 
 
 def _needs_ray(jobs: int, placement: Placement, watcher: Watcher) -> bool:
-    if jobs <= 1 and not placement.address:
+    """Ray takes seconds to start, which jobs that can all begin at once on one GPU are spared."""
+    is_running = (ray := sys.modules.get("ray")) and ray.is_initialized()
+    at_once = 1 if is_running or installed_gpus() > 1 else placement.workers or usable_cores()
+    if jobs <= at_once and not placement.address:
         return False
     if importlib.util.find_spec("ray"):
         return True

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 WORKER_BYTES = 1.5e9
 
@@ -52,6 +53,11 @@ class Slot:
     @property
     def cores(self) -> float:
         return SESSION_CORES if self.nvdec else 1.0
+
+
+def installed_gpus() -> int:
+    """The NVIDIA cards in this machine, whether or not they can be used."""
+    return len(list(Path("/dev").glob("nvidia[0-9]*")))
 
 
 def are_gpus_hidden() -> bool:

@@ -1,9 +1,9 @@
 """The long-lived process that analyses games, and how the driver talks to one."""
 
+import gc
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol
 
 from gpu_pipeline import __version__
@@ -11,7 +11,7 @@ from gpu_pipeline.analysis.jobs import GameAnalyser, GpuStatus, Job
 from gpu_pipeline.analysis.pieces import Piece, PieceResult
 from gpu_pipeline.core.games import JobResult
 from gpu_pipeline.decoding.routes import has_library
-from gpu_pipeline.scheduling.hardware import Machine, Slot
+from gpu_pipeline.scheduling.hardware import Machine, Slot, installed_gpus
 
 MakeAnalyser = Callable[[], GameAnalyser]
 
@@ -38,7 +38,10 @@ class Worker:
         os.environ.update(environment)
         if not uses_gpu:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # so it makes no CUDA context
+        gc.disable()  # importing torch makes many objects and no garbage
         self._analyser = make_analyser()
+        gc.freeze()
+        gc.enable()
         return __version__, self._analyser.check_gpu() if uses_gpu else _unlisted_gpu()
 
     def probe(self, job: Job) -> str | None:
@@ -59,7 +62,7 @@ class Worker:
 
 def _unlisted_gpu() -> GpuStatus:
     """Say why a card in this machine is unused, should the backend list none."""
-    if not any(Path("/dev").glob("nvidia[0-9]*")):
+    if not installed_gpus():
         return GpuStatus()
     if has_library("libcuda.so.1"):
         return GpuStatus(problem="Ray does not list it among the node's resources")

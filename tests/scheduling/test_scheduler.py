@@ -85,6 +85,13 @@ def test_a_single_game_that_keeps_failing_is_set_aside_with_the_cause(season, ho
     assert cause in records["a"].reason
 
 
+def test_games_that_can_all_begin_at_once_start_no_ray(season, monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    _, started = season({"a": "fine", "b": "fine too"}, workers=2)
+    assert len(started) == 2
+    assert "Ray" not in caplog.text
+
+
 def test_without_ray_several_games_run_at_once_in_child_processes(season, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "ray", None)
     records, started = season({"a": "crash once", "b": "fine", "c": "fine too"}, workers=2)
