@@ -105,6 +105,15 @@ class RankedPlay:
     score_after: dict[str, str] | None = None
     why: str | None = None  # what earned the most bits, in plain words
 
+    @staticmethod
+    def stand_in(game: str, start_s: float, end_s: float, sport: str = "") -> "RankedPlay":
+        """Describe footage that is no play: it has rank 0 and no id."""
+        return RankedPlay(
+            rank=0, id="", game=game, sport=sport, start_s=start_s, end_s=end_s,
+            clip_start_s=start_s, clip_end_s=end_s, replay_start_s=None, replay_end_s=None,
+            score=0.0, measure="", features={}, bits={},
+        )  # fmt: skip
+
     def csv_fields(self) -> dict[str, Any]:
         """The fields with each score in one cell, since the sides differ from game to game."""
         return vars(self) | scores_as_text(self)

@@ -39,14 +39,18 @@ Cut = str | Path | Iterable[CutRow | RankedPlay]  # a CSV file, or the rows
 
 
 def clips_of_cut(cut: Cut, season: Season, resolver: SourceResolver) -> list[Clip]:
-    """Make one clip of each row, and tell `resolver` of those that run over a break or a gap."""
+    """Make one clip of each row, and tell `resolver` of those that run over a break or a gap.
+
+    A play's edges are made exact, as in any delivery, unless they have been trimmed.
+    """
     plays = _PlayFinder(season)
 
     @cache
     def obstacles_in(game_id: str) -> list[Event]:
         return resolver.archive.events_of(game_id, list(OBSTACLES))
 
-    clips = []
+    clips: list[Clip] = []
+    listed: dict[int, tuple[bool, bool]] = {}  # by clip: whether each edge is as `rank` lists it
     for place, row, play in _rows(cut):
         try:
             record = season.table.games[season.finder.game_named(row.game)]
@@ -55,9 +59,17 @@ def clips_of_cut(cut: Cut, season: Season, resolver: SourceResolver) -> list[Cli
         except UsageError as error:
             raise UsageError(f"{place}: {error}") from None
         resolver.notes += [f"{place}: {note}" for note in notes]
+        if play and any(edges := plays.listed_edges(clip)):
+            listed[len(clips)] = edges
         clips.append(clip)
     if not clips:
         raise UsageError("The cut list has no rows.")
+    exact_plays = resolver.with_exact_edges([clips[at].play for at in listed])
+    for (at, (moves_start, moves_end)), exact in zip(listed.items(), exact_plays, strict=True):
+        start_s = exact.clip_start_s if moves_start else clips[at].start_s
+        end_s = exact.clip_end_s if moves_end else clips[at].end_s
+        if (moved := replace(clips[at], start_s=start_s, end_s=end_s)).frame_count > 0:
+            clips[at] = moved
     return clips
 
 
@@ -133,10 +145,16 @@ class _PlayFinder:
         self._ranking = season.ranking(Query())
         self._ranks = np.argsort(np.fromiter(self._ranking.best_rows(), np.intp)) + 1
 
+    def listed_edges(self, clip: Clip) -> tuple[bool, bool]:
+        """Whether the clip starts, and whether it ends, where a listed one does."""
+        table, finder = self._season.table, self._season.finder
+        rows = finder.rows_of(finder.game_named(clip.play.game))
+        return clip.start_s in table.clip_start_s[rows], clip.end_s in table.clip_end_s[rows]
+
     def shown_by(self, record: GameRecord, in_s: float, out_s: float) -> tuple[RankedPlay, bool]:
         """Give the play whose clip, or else replay, the span shows most of, and which it is.
 
-        A span in no play gets a stand-in, with rank 0 and no id.
+        A span in no play gets a stand-in.
         """
         table, finder = self._season.table, self._season.finder
         rows = finder.rows_of(finder.game_named(record.game))
@@ -145,11 +163,7 @@ class _PlayFinder:
         shared_s = np.minimum(ends_s, out_s) - np.maximum(starts_s, in_s)
         near = np.flatnonzero(shared_s >= MIN_OVERLAP * np.minimum(ends_s - starts_s, out_s - in_s))
         if not len(near):
-            return RankedPlay(
-                rank=0, id="", game=record.game, sport=sport_of(record), start_s=in_s, end_s=out_s,
-                clip_start_s=in_s, clip_end_s=out_s, replay_start_s=None, replay_end_s=None,
-                score=0.0, measure="", features={}, bits={},
-            ), False  # fmt: skip
+            return RankedPlay.stand_in(record.game, in_s, out_s, sport_of(record)), False
         # A row that holds both a play and its replay is the play.
         best = min(near, key=lambda at: (at >= len(rows), -shared_s[at]))
         row = int(rows[best % len(rows)])

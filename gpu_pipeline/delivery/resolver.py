@@ -103,12 +103,9 @@ class SourceResolver:
         return chosen
 
     def clips(self, plays: Iterable[RankedPlay], *, apart: bool = False) -> list[Clip]:
-        """Clips that play in turn share no footage; those delivered `apart` keep whole handles.
-
-        Their edges are exact, which in a skimmed game takes decoding a few frames at each.
-        """
+        """Clips that play in turn share no footage; those delivered `apart` keep whole handles."""
         plays = list(plays)
-        exact = self._with_exact_edges(plays)
+        exact = self.with_exact_edges(plays)
         length_s = self._selection.length_s
         if length_s and sum(map(self._seconds, exact)) > length_s - HEADROOM_S:
             exact = [no_earlier(*pair) for pair in zip(exact, plays, strict=True)]
@@ -172,7 +169,8 @@ class SourceResolver:
         plays = {id(clip.play): clip.play for clip in clips}.values()  # a replay is the same play
         return Delivery(list(files), list(plays), duration_s, list(dict.fromkeys(self.notes)))
 
-    def _with_exact_edges(self, plays: Sequence[RankedPlay]) -> list[RankedPlay]:
+    def with_exact_edges(self, plays: Sequence[RankedPlay]) -> list[RankedPlay]:
+        """Move the clips' edges onto their cuts, which in a skimmed game takes some decoding."""
         sources: dict[str, Source] = {}
         away = []
         for game in dict.fromkeys(play.game for play in plays):

@@ -68,6 +68,10 @@ def _reading(session: ReviewSession) -> Blueprint:
     def play(play_id: str) -> Json:
         return session.play(play_id, request.args)
 
+    @blueprint.get("/plays/<play_id>/edges")
+    def edges(play_id: str) -> Json:
+        return session.exact_edges(play_id)
+
     @blueprint.get("/plays/<play_id>/timeline")
     def timeline(play_id: str) -> Json:
         return session.timeline(play_id, request.args)

@@ -2,17 +2,19 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
 from gpu_pipeline.archive.votes import Edit, Field, Stretch, Vote
 from gpu_pipeline.core.errors import UsageError
 from gpu_pipeline.core.games import GameRecord
+from gpu_pipeline.core.segments import RankedPlay
 from gpu_pipeline.core.spans import Span
 from gpu_pipeline.delivery.clips import frame_at, one_line
 from gpu_pipeline.delivery.cut_list import CutRow
 from gpu_pipeline.ranking.feedback import vote_on
+from gpu_pipeline.ranking.query import Query
 from gpu_pipeline.ranking.season import Season
 from gpu_pipeline.ranking.user_votes import UserVotes
 
@@ -68,10 +70,6 @@ class KeptRow:
     def is_edited(self) -> bool:
         return self.is_trimmed or "title" in self.edits
 
-    def delivered(self) -> CutRow:
-        in_s, out_s = float(self.in_frame / self.rate), float(self.out_frame / self.rate)
-        return CutRow(self.record.game, in_s, out_s, self.title or "")
-
 
 class EditedCut:
     """Rows stand as the editor put them; those never moved follow, in the order of play.
@@ -106,6 +104,18 @@ class EditedCut:
         if found := next((one for one in self.rows if one.key == key), None):
             return found
         return self.row_of_play(play_row(self.season, play_id or ""))
+
+    def delivered(self) -> list[CutRow | RankedPlay]:
+        """Give the rows for `cut=`. An untrimmed one is a play, whose edges are made exact."""
+        ranking = self.season.ranking(Query())
+
+        def delivered(one: KeptRow) -> CutRow | RankedPlay:
+            if one.row is not None and not one.is_trimmed:
+                return replace(ranking.play(one.row, ranking.rank_of(one.row)), title=one.title)
+            in_s, out_s = float(one.in_frame / one.rate), float(one.out_frame / one.rate)
+            return CutRow(one.record.game, in_s, out_s, one.title or "")
+
+        return [delivered(one) for one in self.rows]
 
     def trim(self, one: KeptRow, in_frame: int, out_frame: int) -> None:
         if in_frame >= out_frame:

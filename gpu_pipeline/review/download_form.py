@@ -83,8 +83,8 @@ def _plays(
 ) -> tuple[str, dict[str, Any]]:
     """Say which plays are wanted: in words, and as keywords."""
     if form.get("take") == "cut":
-        if rows := session.cut(choices).rows:
-            return "Your cut list", {"cut": [row.delivered() for row in rows]}
+        if rows := session.cut(choices).delivered():
+            return "Your cut list", {"cut": rows}
         raise UsageError("The cut list is empty. Keep a play first.")
     options = _read(form, SELECTION) | {"query": session.query(choices)}
     if form.get("take") == "length":

@@ -21,7 +21,7 @@ from gpu_pipeline.delivery.options import SelectionOptions
 from gpu_pipeline.delivery.render import pictures
 from gpu_pipeline.delivery.render.encoder import ClipEncoder
 from gpu_pipeline.delivery.render.mixdown import SAMPLE_RATE_HZ, Mixdown
-from gpu_pipeline.delivery.render.reels import pictures_of
+from gpu_pipeline.delivery.render.reels import Source, pictures_of
 from gpu_pipeline.delivery.resolver import SourceResolver
 from gpu_pipeline.media.mixing import Samples
 from gpu_pipeline.media.seek import SpanReader
@@ -40,8 +40,7 @@ def stream_preview(archive: Path, play: RankedPlay) -> Generator[bytes, None, No
 
     Frame n is the clip's frame n and shows at n / rate, so that the page can trim by it.
     """
-    resolver = SourceResolver(archive, SelectionOptions())
-    source, (clip,) = resolver.source(play.game), resolver.clips([play])
+    source, clip = _located(archive, play)
     canvas = pictures.choose_canvas(
         [clip],
         [source.info],
@@ -75,8 +74,7 @@ def stream_preview(archive: Path, play: RankedPlay) -> Generator[bytes, None, No
 
 def thumbnail_jpeg(archive: Path, play: RankedPlay) -> bytes:
     """Make a JPEG from near the middle of a play: from a keyframe, if it has one, for speed."""
-    resolver = SourceResolver(archive, SelectionOptions())
-    source, (clip,) = resolver.source(play.game), clips_of(play, resolver.record(play.game))
+    source, clip = _located(archive, play)
     middle_s = float((clip.first_frame + clip.frame_count // 2) / clip.rate)
     if source.keyframes is not None:
         keyframes_s = source.keyframes.between(clip.start_s, clip.end_s).times_s.tolist()
@@ -93,6 +91,12 @@ def thumbnail_jpeg(archive: Path, play: RankedPlay) -> bytes:
     encoder.time_base, encoder.qmin, encoder.qmax = 1 / clip.rate, 4, 4
     jpeg = small.reformat(format="yuvj420p", dst_colorspace="ITU601", dst_color_range="JPEG")
     return b"".join(map(bytes, [*encoder.encode(jpeg), *encoder.encode(None)]))
+
+
+def _located(archive: Path, play: RankedPlay) -> tuple[Source, Clip]:
+    resolver = SourceResolver(archive, SelectionOptions())
+    (clip,) = clips_of(play, resolver.record(play.game))
+    return resolver.source(play.game), clip
 
 
 def _captioned(picture: av.VideoFrame, damaged_s: float | None) -> av.VideoFrame:

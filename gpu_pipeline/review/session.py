@@ -20,6 +20,8 @@ from gpu_pipeline.core.events import spans_of
 from gpu_pipeline.core.games import GameRecord
 from gpu_pipeline.core.segments import RankedPlay
 from gpu_pipeline.delivery.clips import frame_at
+from gpu_pipeline.delivery.options import SelectionOptions
+from gpu_pipeline.delivery.resolver import SourceResolver
 from gpu_pipeline.ranking.query import Query
 from gpu_pipeline.ranking.season import Ranking, Season
 from gpu_pipeline.review.cut import EditedCut, KeptRow, play_row
@@ -140,11 +142,18 @@ class ReviewSession:
         start_s, end_s = float(first_frame / rate), float(end_frame / rate)
         if not 0 < end_s - start_s <= LONGEST_PREVIEW_S or start_s >= (record.duration_s or 0):
             raise UsageError(f"A preview shows up to {LONGEST_PREVIEW_S // 60} minutes of a game.")
-        return RankedPlay(
-            rank=0, id="", game=record.game, sport="", start_s=start_s, end_s=end_s,
-            clip_start_s=start_s, clip_end_s=end_s, replay_start_s=None, replay_end_s=None,
-            score=0.0, measure="", features={}, bits={},
-        )  # fmt: skip
+        return RankedPlay.stand_in(record.game, start_s, end_s)
+
+    def exact_edges(self, play_id: str) -> Json:
+        """Give the frames that a play's untrimmed clip is delivered from and until."""
+        season = self.season
+        table, row = season.table, play_row(season, play_id)
+        record = table.games[table.game_index[row]]
+        listed_s = float(table.clip_start_s[row]), float(table.clip_end_s[row])
+        resolver = SourceResolver(self.path, SelectionOptions(), [record])
+        resolver.info(record.game)  # without the source they would only be approximate
+        (clip,) = resolver.clips([RankedPlay.stand_in(record.game, *listed_s)])
+        return {"in": clip.first_frame, "out": clip.first_frame + clip.frame_count}
 
     def undo(self, choices: Choices) -> Json:
         """Take back the tab's last vote or edit, and say what it was and which play it was on."""

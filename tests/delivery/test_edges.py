@@ -1,12 +1,13 @@
 """A skimmed game's cuts are inexact or overlooked, and its delivered edges are exact."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from benchmarks.synthetic.numbered import described, segment
 from benchmarks.synthetic.programmes import encode
-from gpu_pipeline import export
+from gpu_pipeline import CutRow, export, rank
 from gpu_pipeline.archive.writer import ArchiveWriter
 from gpu_pipeline.core.events import Event
 from gpu_pipeline.core.games import GameResult
@@ -45,6 +46,13 @@ def test_neighbours_meet_on_the_frame_of_the_cut(source):
 def test_stray_frames_of_a_cut_that_was_overlooked_are_shed(source):
     archive = archived(source, [seen(5, 5.2)], [(1.88, 4.04)])
     assert exported(archive)[0] == [(50, 100)]
+
+
+def test_in_a_cut_list_only_the_untrimmed_edges_of_plays_are_made_exact(source):
+    archive = archived(source, [seen(1.92, 2.08), seen(3.92, 4.08)], [(2.08, 4.08)])
+    (play,) = rank(archive)
+    cut = [play, replace(play, clip_start_s=1.92), CutRow(play.game, 2.08, 4.08)]
+    assert exported(archive, cut=cut)[0] == [(50, 100), (48, 100), (52, 102)]
 
 
 def test_exact_starts_never_make_a_delivery_too_long(source):

@@ -20,6 +20,7 @@ from benchmarks.synthetic.numbered import (
 )
 from gpu_pipeline.archive.votes import VoteStore
 from gpu_pipeline.archive.writer import ArchiveWriter
+from gpu_pipeline.core.events import Event
 from gpu_pipeline.core.games import GameResult
 from gpu_pipeline.ranking.feedback import feedback
 from gpu_pipeline.ranking.season import rank
@@ -314,6 +315,20 @@ def test_trims_are_the_frames_on_screen_also_beyond_the_clip(open_tab):
     press(page, "u")
     expect(page.locator("#cut-length")).to_have_text("1 clip · 0:02.0")
     assert read_numbers(download(page)) == list(range(1118, 1240))
+
+
+def test_a_skimmed_play_is_shown_and_delivered_by_its_exact_edges(open_tab, served, extra):
+    _, result = extra
+    doubt = Event("cut", 2, 2, {"after_s": 1.6, "exact": False})
+    write(served[0], replace(result, events=[doubt]))
+    page = open_tab("game=extra")
+    ranked = read_numbers(download(page))
+    assert ranked[0] == 525 and 539 <= ranked[-1] < 549  # it is listed up to 549
+    page.locator("#close-download").click()
+    expect(page.locator("#out-time")).to_have_text(f"0:{(ranked[-1] - 499) / 25:06.3f}")
+    press(page, "k")
+    expect(page.locator("#cut-length")).to_have_text(f"1 clip · 0:{len(ranked) / 25:04.1f}")
+    assert read_numbers(download(page)) == ranked
 
 
 def test_the_cut_list_is_ordered_titled_and_delivered_whatever_the_filter(open_tab):

@@ -11,7 +11,7 @@ export const setUpCut = (given) => (actions = given);
 export function drawCut(cut) {
   rows = cut;
   const total_s = cut.reduce((sum, row) => sum + lengthOf(row), 0);
-  const summary = `${counted(cut.length, "clip")} · ${formatExactTime(total_s).slice(0, -2)}`;
+  const summary = `${counted(cut.length, "clip")} · ${formatExactTime(Math.round(10 * total_s) / 10).slice(0, -2)}`;
   byId("cut-length").textContent = byId("cut-summary").textContent = summary;
   byId("cut-hint").textContent = cut.length
     ? "Drag a row to move it, or press Shift with ↑ or ↓."

@@ -3,6 +3,7 @@
 // Frames are counted from the start of the game.
 
 import { byId, clamp, formatExactTime, percent, show, sleep, styled } from "./common.js";
+import { exactClip } from "./edges.js";
 
 const TYPE = 'video/mp4; codecs="avc1.42E01F, mp4a.40.2"';
 const SETTLE_MS = 60; // a held arrow key must not start a preview of every play it passes
@@ -12,7 +13,7 @@ const video = byId("player");
 let current = new AbortController();
 let clip, first, end, bar;
 let isDragging = false;
-let hasFailed = false;
+let openAgain = null; // if the server has refused the preview
 
 const framesIn = (seconds) => Math.round(seconds * clip.rate);
 const address = (of, from, to) => `previews/${of.game_id}/${from}-${to}?v=${of.version}`;
@@ -46,17 +47,22 @@ export const skip = (seconds) => goTo(frame() + framesIn(seconds));
 export function stop() {
   current.abort();
   video.pause();
-  hasFailed = false;
+  openAgain = null;
 }
 
 // Once this play has arrived, the one that `upcoming` names is fetched into the cache.
 export async function load(play, upcoming = () => null) {
   clip = play.clip;
   video.poster = play.thumbnail;
-  const opened = open(clip.in, clip.out);
+  const opened = open(clip.in, clip.out, play);
   const { signal } = current;
-  const next = (await opened) && upcoming()?.clip;
-  if (next) fetch(address(next, next.in, next.out), { signal }).then((answer) => answer.blob()).catch(() => {});
+  const next = (await opened) && upcoming();
+  if (next) fetchAhead(next, signal).catch(() => {});
+}
+
+async function fetchAhead(play, signal) {
+  const exact = await exactClip(play);
+  await (await fetch(address(exact, exact.in, exact.out), { signal })).blob();
 }
 
 // A trim leaves the picture where it is. A new analysis, or a reset, shows the new clip.
@@ -69,11 +75,11 @@ export function update(play) {
 
 // Says whether a preview that had failed can now be had.
 export async function retry() {
-  if (!hasFailed) return false;
+  if (!openAgain) return false;
   const { signal } = current;
   const answer = await fetch(address(clip, first, end), { signal }).catch(() => null);
   answer?.body.cancel();
-  return Boolean(answer?.ok) && !signal.aborted && open(first, end);
+  return Boolean(answer?.ok) && !signal.aborted && openAgain();
 }
 
 function goTo(wanted) {
@@ -89,11 +95,11 @@ function goTo(wanted) {
   draw();
 }
 
-async function open(from, to) {
+// With `play`, the window moves to its exact edges.
+async function open(from, to, play = null) {
   stop();
   const { signal } = (current = new AbortController());
   const media = new MediaSource();
-  const [source, length_s] = [address(clip, from, to), (to - from) / clip.rate];
   [first, end] = [from, to];
   show(byId("player-message"), null);
   URL.revokeObjectURL(video.src);
@@ -103,13 +109,20 @@ async function open(from, to) {
   try {
     await Promise.all([once(media, "sourceopen"), sleep(SETTLE_MS)]);
     if (!MediaSource.isTypeSupported(TYPE)) throw new Error("This browser cannot play H.264 and AAC.");
-    const response = await fetch(source, { signal });
-    hasFailed = !response.ok;
-    if (hasFailed) throw new Error((await response.json()).error);
-    await pour(response.body.getReader(), media, length_s);
+    signal.throwIfAborted();
+    if (play) {
+      const exact = await exactClip(play);
+      signal.throwIfAborted();
+      [first, end] = [exact.in, exact.out];
+    }
+    const response = await fetch(address(clip, first, end), { signal });
+    if (!response.ok) throw Object.assign(new Error((await response.json()).error), { status: response.status });
+    await pour(response.body.getReader(), media, (end - first) / clip.rate);
     return true;
   } catch (error) {
-    if (!signal.aborted) show(byId("player-message"), `No preview. ${error.message}`);
+    if (signal.aborted) return false;
+    if (error.status) openAgain = () => open(from, to, play);
+    show(byId("player-message"), `No preview. ${error.message}`);
     return false;
   }
 }

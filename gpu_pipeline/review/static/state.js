@@ -2,6 +2,7 @@
 
 import { byId, clamp, counted, get, show, showError } from "./common.js";
 import { drawCut, drawTrim, markChosenRow } from "./cut.js";
+import { shareClip } from "./edges.js";
 import { drawFilters, query } from "./filters.js";
 import { drawList, markChosen, retryThumbnails } from "./list.js";
 import { drawPlay, drawTimeline, drawWeights } from "./panels.js";
@@ -45,6 +46,7 @@ async function loadListing() {
   const listing = await get("api/plays", { ...query(), count });
   if (listing.revisions.season !== state.season.revision) await loadSeason();
   state.listing = listing;
+  [...listing.plays, ...listing.cut].forEach(shareClip);
   drawList(listing.plays, (play) => choose(play, { list: "plays" }));
   drawCut(listing.cut);
   byId("total").textContent = counted(listing.total, "play");
@@ -73,7 +75,7 @@ export async function refresh() {
 }
 
 const described = (id) =>
-  get(`api/plays/${id}`, query()).catch((error) => (error.status === 400 ? null : Promise.reject(error)));
+  get(`api/plays/${id}`, query()).then(shareClip, (error) => (error.status === 400 ? null : Promise.reject(error)));
 
 export async function startOver() {
   count = PAGE;
@@ -136,6 +138,12 @@ function draw(play, { scroll }) {
   drawTrim(play);
   if (play.id) explain(play).catch((error) => state.chosen === play && error.status !== 400 && showError(error));
 }
+
+document.addEventListener("edges", () => {
+  drawCut(state.listing.cut);
+  markChosenRow((row) => isSame(row, state.chosen));
+  if (state.chosen) drawTrim(state.chosen);
+});
 
 async function explain(play) {
   const [game, details] = await Promise.all([
