@@ -184,15 +184,23 @@ class VoteStore:
         return self._undo(user, "tab = ? OR cast_at < ?", tab, tab)
 
     def copy(self, from_id: str, to_id: str, to_name: str, later_s: float) -> None:
-        """Give another game these votes too, that much later and in the same rounds."""
+        """Give another game these votes and edits too, that much later and in the same rounds."""
         if not self.path.exists():
             return
+        given = {"from": from_id, "to": to_id, "name": to_name, "later": later_s}
         with self._writing() as database:
             database.execute(
                 """INSERT INTO votes
                 SELECT round, :to, :name, start_s + :later, end_s + :later, verdict, score
                 FROM votes WHERE fingerprint = :from EXCEPT SELECT * FROM votes""",
-                {"from": from_id, "to": to_id, "name": to_name, "later": later_s},
+                given,
+            )
+            database.execute(
+                """INSERT INTO edits
+                SELECT round, :to, start_s + :later, end_s + :later, field,
+                    CASE WHEN field IN ('in_s', 'out_s') THEN value + :later ELSE value END
+                FROM edits WHERE game_id = :from EXCEPT SELECT * FROM edits""",
+                given,
             )
 
     def save_settings(self, user: str, settings: FeedbackSettings) -> None:

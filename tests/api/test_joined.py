@@ -21,7 +21,7 @@ from gpu_pipeline.api import run as running
 from gpu_pipeline.api.run import run
 from gpu_pipeline.archive import play_by_play
 from gpu_pipeline.archive.store import Archive
-from gpu_pipeline.archive.votes import Vote, VoteStore
+from gpu_pipeline.archive.votes import Edit, Vote, VoteStore
 from gpu_pipeline.core.errors import MediaError, UsageError
 from gpu_pipeline.delivery.outputs import prepare_outputs
 from gpu_pipeline.ingest import following
@@ -281,7 +281,8 @@ def test_games_stored_singly_lose_nothing_when_joined(halves, tmp_path):
     lists = {"breaks": tmp_path / "breaks.csv", "play_by_play": tmp_path / "lines.csv"}
     run([halves], archive, sport="generic", **lists)
     first, second = (one.game_id for one in status(archive))
-    VoteStore(archive).add_round("ann", [Vote(second, "b", 1, 2, "keep")])
+    edits = [Edit(second, 1, 2, "in_s", 0.5), Edit(second, 1, 2, "title", "7")]
+    VoteStore(archive).add_round("ann", [Vote(second, "b", 1, 2, "keep")], edits)
     for inputs in ([halves / "games.csv"], [halves]):
         run(inputs, archive)
         single, joined = sorted(Archive(archive).entries(), key=lambda entry: entry.game.name)
@@ -289,6 +290,8 @@ def test_games_stored_singly_lose_nothing_when_joined(halves, tmp_path):
         assert joined.game.breaks == ((0, 0.5), (5, 6)) and joined.record.duration_s == 6
         assert single.is_replaced and "part of final" in single.record.reason
         assert VoteStore(archive).rounds("ann")[0][1:] == [Vote(first, "final", 4, 5, "keep")]
+        moved = {Edit(first, 4, 5, "in_s", 3.5), Edit(first, 4, 5, "title", "7")}
+        assert set(VoteStore(archive).edits("ann")) == {*edits, *moved}
         table = Archive(archive).segments()
         places = (
             np.array([one]) for one in ([g.game for g in table.games].index("final"), 3.9, 4.1)
