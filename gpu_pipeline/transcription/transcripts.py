@@ -23,9 +23,9 @@ from gpu_pipeline.core.spans import Span
 from gpu_pipeline.core.track_layouts import SAMPLE_RATE_HZ
 from gpu_pipeline.core.tracks import Track
 from gpu_pipeline.decoding.routes import uses_gpu
+from gpu_pipeline.delivery.resolver import locate
 from gpu_pipeline.media.mixing import Samples
 from gpu_pipeline.media.probe import MediaInfo, probe_analysed
-from gpu_pipeline.media.sources import has_fingerprint
 from gpu_pipeline.ranking.query import Query
 from gpu_pipeline.ranking.season import Season
 
@@ -99,7 +99,7 @@ def transcribe(
                     done_s += sum(end_s - start_s for start_s, end_s in rest)
                     report(done_s, total_s)
             except (MediaError, av.FFmpegError) as error:
-                done.problems[name] = str(error)
+                done.problems[name] = str(error).removeprefix(f"{name}: ")
     return done
 
 
@@ -151,9 +151,7 @@ def _written_down(
     from gpu_pipeline.transcription.whisper import speech_windows
 
     record = stored.game(name)
-    if not has_fingerprint(record.source, record.fingerprint, record.size_bytes):
-        raise MediaError(f"{record.source} has changed since it was analysed; repeat `run`")
-    info = probe_analysed(record)
+    info = probe_analysed(record, locate(stored, record))
     keyframes = stored.tracks(name, ["keyframes"]).get("keyframes")
     speech = spans_of(stored.events(name), "speech")
     for rest in plays:
