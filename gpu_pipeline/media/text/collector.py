@@ -20,6 +20,7 @@ TEXT_TRACKS = ("captions", "subtitles")
 SEI_START = b"\xb5\x00\x31GA94\x03"
 CAPTION_STARTS = {"h264": SEI_START, "hevc": SEI_START, "mpeg2video": b"\0\0\x01\xb2GA94\x03"}
 LONGEST_CAPTION_BYTES = 128
+HEADERS_WITHIN_BYTES = 4096
 
 
 class TextCollector:
@@ -37,6 +38,8 @@ class TextCollector:
             self._add_captions(timed, start)
 
     def _add_captions(self, timed: TimedPacket, start: bytes) -> None:
+        if start not in bytes(memoryview(timed.packet)[:HEADERS_WITHIN_BYTES]):
+            return  # searching every picture whole would cost as much as reading it
         content, at = bytes(timed.packet), 0
         while (at := content.find(start, at)) >= 0:  # each field may bring its own
             at += len(start)
