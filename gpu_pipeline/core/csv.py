@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from gpu_pipeline.core.errors import UsageError
+from gpu_pipeline.core.system import decode_text
 from gpu_pipeline.core.timecode import parse_hms
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -162,13 +163,10 @@ def _read_text(path: Path) -> str:
         raise UsageError(f"{path}: no such file")
     if path.stat().st_size > MAX_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB for a CSV file")
-    import ftfy  # listing needs none of it
-
     try:
-        text, _ = ftfy.guess_bytes(path.read_bytes())
+        return decode_text(path.read_bytes())
     except UnicodeDecodeError as error:
         raise UsageError(f'{path} is not whole text; save it again as "CSV UTF-8"') from error
-    return text.removeprefix("\ufeff")
 
 
 def _records(

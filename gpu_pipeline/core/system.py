@@ -79,6 +79,13 @@ class Stopwatch:
             self.switch(previous)
 
 
+def decode_text(content: bytes) -> str:
+    """Read UTF-8, UTF-16 or Western European text. Raises UnicodeDecodeError for broken UTF-16."""
+    import ftfy  # listing needs none of it
+
+    return ftfy.guess_bytes(content)[0].removeprefix("\ufeff")
+
+
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text, so that a reader never sees half of it."""
     with atomic_path(path) as unfinished:

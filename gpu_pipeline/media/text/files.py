@@ -1,6 +1,5 @@
 """Reading .srt, .vtt and .scc files as `words` events on their game's clock."""
 
-import codecs
 import io
 import re
 from fractions import Fraction
@@ -12,6 +11,7 @@ import numpy as np
 from gpu_pipeline.core.errors import MediaError
 from gpu_pipeline.core.events import Event
 from gpu_pipeline.core.games import GameRecord
+from gpu_pipeline.core.system import decode_text
 from gpu_pipeline.core.timecode import LABEL, is_ntsc
 from gpu_pipeline.core.tracks import Track
 from gpu_pipeline.media.sources import read_start
@@ -20,15 +20,6 @@ from gpu_pipeline.media.text.cues import Cue, decode_lines, subtitle_events
 
 SUFFIXES = (".srt", ".vtt", ".scc")
 MAX_BYTES = 32 << 20
-MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-UNMARKED = [
-    "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949",
-    "gb18030", "big5", "utf_16_le", "utf_16_be",
-]  # fmt: skip
 SCC_LINE = re.compile(rf"^\s*{LABEL.pattern}((?:[ \t]+[0-9a-f]{{4}}\b)+)", re.I | re.M | re.ASCII)
 SCC_RATE_HZ = 30
 HOUR_S, DAY_S = 3600, 86_400
@@ -41,8 +32,11 @@ def read_words(path: str, record: GameRecord) -> list[Event]:
     content = read_start(path, MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise MediaError(f"it is larger than the limit of {MAX_BYTES >> 20} MB")
-    text, name = _decoded(content), PurePosixPath(path).name
-    name = name.encode(errors="surrogateescape").decode(errors="replace")
+    try:
+        text = decode_text(content)
+    except UnicodeDecodeError as error:
+        raise MediaError("it is not whole text; save it again as UTF-8") from error
+    name = PurePosixPath(path).name.encode(errors="surrogateescape").decode(errors="replace")
     duration_s = record.duration_s or 0.0
     if name.lower().endswith(".scc"):
         events = caption_events(_scc_track(text, record), duration_s, name)
@@ -56,26 +50,8 @@ def read_words(path: str, record: GameRecord) -> list[Event]:
     return [Event(one.kind, max(0.0, one.start_s), one.end_s, one.details) for one in inside]
 
 
-def _decoded(content: bytes) -> str:
-    for mark, encoding in MARKS.items():
-        if content.startswith(mark):
-            return content.decode(encoding, errors="replace")
-    text = content.decode("utf-8-sig", errors="replace")
-    wrong = text.count("\ufffd")
-    if "\0" not in text[:100] and 4 * wrong <= len(text) - len(text.encode("ascii", "ignore")):
-        return text  # UTF-8, if with a few bad bytes
-    from charset_normalizer import from_bytes
-
-    guesses = from_bytes(content, cp_isolation=UNMARKED)
-    if (best := guesses.best()) is None:
-        return content.decode("cp1252", errors="replace")
-    # A few accents fit several code pages equally well, and the Western one is the most used.
-    western = (one for one in guesses if "cp1252" in one.could_be_from_charset)
-    return str(next((one for one in western if one.chaos <= best.chaos), best))
-
-
 def _cues(text: str, record: GameRecord) -> list[Cue]:
-    text = text.lstrip("\ufeff \r\n")
+    text = text.lstrip()
     form = "webvtt" if text.startswith("WEBVTT") else "srt"  # whatever the name says
     cues = []
     try:
