@@ -15,6 +15,7 @@ from gpu_pipeline.media.demuxer import SOUND_AHEAD_S, SOUND_LEAD_S, Demuxer
 from gpu_pipeline.media.mixing import BLOCK_S
 from gpu_pipeline.media.packets import DecodeOptions
 from gpu_pipeline.media.probe import MediaInfo
+from gpu_pipeline.media.sources import is_remote
 
 CLOCK_SAMPLES = 16
 # How far before its start a chunk begins to read.
@@ -44,6 +45,8 @@ def plan_chunks(
     if is_new and info.container == "mpegts" and (guessed := _by_bytes(info, division)):
         return guessed
     if is_growing or info.may_restart or duration_s <= start_s:
+        if is_remote(info.source):  # indexing would fetch all of it once more
+            return [rest]
         index = extract(info, [], [], options, *rest, on_progress=on_progress)
         keyframes = Track.join([*filter(None, [keyframes]), index.tracks["keyframes"]])
         duration_s = index.duration_s

@@ -3,7 +3,7 @@
 import hashlib
 import socket
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +24,8 @@ from gpu_pipeline.scoreboard.makers import ocr_version
 
 if TYPE_CHECKING:
     from gpu_pipeline.analysis.pieces import Piece, PieceResult
+
+HELD_SOURCES = 3  # a worker may have pieces of several games in turn
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,7 @@ class GameAnalyser:
         from gpu_pipeline.analysis import game
 
         self._game = game
+        self._held: dict[str, ExitStack] = {}
 
     def check_gpu(self) -> GpuStatus:
         """Run one kernel: torch can see a card that its build or the driver cannot drive."""
@@ -168,9 +171,21 @@ class GameAnalyser:
     def analyse_piece(
         self, piece: "Piece", progress: Progress, *, nvdec: bool, threads: int
     ) -> "PieceResult":
-        if problem := check_inputs_visible(piece.job):
+        if problem := check_inputs_visible(piece.job) or self._hold(piece.job.game.source):
             return self._game.PieceResult(problem=problem)
         return self._game.PieceAnalyser(progress, nvdec=nvdec, threads=threads).analyse(piece)
+
+    def _hold(self, source: str) -> str | None:
+        """Keep what is fetched of a source for its later pieces, or say why it cannot be read."""
+        if source not in self._held:
+            if len(self._held) == HELD_SOURCES:
+                self._held.pop(next(iter(self._held))).close()
+            try:
+                (held := ExitStack()).enter_context(hold_source(source))
+            except MediaError as error:
+                return str(error)
+            self._held[source] = held
+        return None
 
 
 def failure(game: Game, reason: str) -> JobResult:

@@ -24,6 +24,7 @@ from gpu_pipeline.analysis.parts import PARTS, Step
 from gpu_pipeline.analysis.pieces import WHOLE, Division, Piece, PieceResult
 from gpu_pipeline.core.errors import MediaError
 from gpu_pipeline.core.games import JobResult, PartResult, Signature
+from gpu_pipeline.core.spans import Span
 from gpu_pipeline.decoding.routes import Route
 from gpu_pipeline.media.damage import describe_gaps, gap_events, is_read_whole
 from gpu_pipeline.media.probe import MediaInfo
@@ -68,12 +69,15 @@ class _Analysis:
         self._relearnt: set[str] = set()  # parts whose readers start afresh
         self._aside: list[Piece] = []
         self._signature: Signature | None = None
+        self._fetched: list[Span] = []  # from S3, each by a worker that should look closer there
         self._from_s = 0.0  # the stored tracks hold up to here
         self._learns_again = True  # what only the whole game teaches, such as its sport
 
     def steps(self) -> Steps[JobResult]:
         if self._job.decodes:
             chunks = yield from self._first_look_and_plan()
+            if is_remote(self._job.game.source) and not self._from_s:
+                self._fetched = [chunk.span for chunk in chunks]
             yield from self._general_pass(chunks)
             self._tell_sport_by_structure()
             if "reading" in self._made and self._learns_again and self._job.game.game_id:
@@ -236,7 +240,7 @@ class _Analysis:
             piece = self._piece("closer look", name)
             if PARTS[name].is_divisible:
                 start_s = self._from_s - LOOK_BACK_S if name in stored else 0.0
-                spans = self._division.look_spans(PARTS[name], start_s, end_s)
+                spans = self._fetched or self._division.look_spans(PARTS[name], start_s, end_s)
                 pieces += [replace(piece, chunk=Chunk(span)) for span in spans]
             elif name not in stored or self._learns_again:
                 pieces.append(piece)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gpu_pipeline.analysis.jobs import Job
 from gpu_pipeline.analysis.pieces import Piece
+from gpu_pipeline.media.sources import is_remote
 from gpu_pipeline.scheduling.divided import DividedJob
 
 # An estimate: on 1080p H.264 an engine is rated at 40 times real time, and a core does about 10.
@@ -30,6 +31,13 @@ class Task:
     @property
     def id(self) -> str:
         return self.piece.id if self.piece else self.job.id
+
+    @property
+    def fetches(self) -> tuple[DividedJob, float] | None:
+        """For a piece of a game on S3, the game and the start of the span that it reads."""
+        if not self.divided or not is_remote(self.job.game.source):
+            return None
+        return self.divided, self.divided.pieces[self.number].chunk.span[0]
 
     @property
     def size_bytes(self) -> int:

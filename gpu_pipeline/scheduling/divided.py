@@ -1,7 +1,7 @@
 """A job whose pieces are spread over several workers."""
 
 from collections.abc import Iterable
-from math import inf
+from math import ceil, inf
 
 from gpu_pipeline.analysis.jobs import Job
 from gpu_pipeline.analysis.pieces import Division, Piece, PieceResult
@@ -10,14 +10,31 @@ from gpu_pipeline.core.games import JobResult
 from gpu_pipeline.media.sources import is_remote
 
 MIN_PIECE_BYTES = 500_000  # less is read before another worker has started
+# From S3, scattered pictures and the chunks' edges are fetched twice. These bound their share.
+S3_BYTES_FOR_SAMPLES, S3_BYTES_PER_PIECE = 800_000_000, 400_000_000
+LONGEST_CHUNK_S = 600.0  # the most footage that a fault costs a divided game
+LONGEST_CHUNK_WHILE_FOLLOWING_S = 60.0  # a growing game waits for a worker to end one
 
 
 def most_pieces(job: Job) -> int:
     """How many workers a job could keep busy, as far as can be told without opening its source."""
-    # Each worker would fetch from S3 again what the others have, for its closer looks.
-    if not job.decodes or is_remote(job.game.source) or job.settings.decoder == "decord":
+    if not job.decodes or job.settings.decoder == "decord":
         return 1
+    if is_remote(job.game.source):
+        return max(1, (job.game.size_bytes - S3_BYTES_FOR_SAMPLES) // S3_BYTES_PER_PIECE)
     return max(1, job.game.size_bytes // MIN_PIECE_BYTES)
+
+
+def divide(job: Job, workers: int, left_bytes: float, *, is_following: bool) -> Division | None:
+    """How to divide a job that is more than one worker's share of all that is left."""
+    shares = job.game.size_bytes * workers / max(left_bytes, 1)
+    if is_remote(job.game.source):
+        # A worker keeps what it has fetched for its closer looks, so each should have few chunks.
+        count = min(ceil(shares), most_pieces(job))
+        return Division(count) if count > 1 and not is_following else None
+    if is_following:
+        return Division(workers, LONGEST_CHUNK_WHILE_FOLLOWING_S)
+    return Division(workers, LONGEST_CHUNK_S) if shares > 1 else None
 
 
 class DividedJob:

@@ -10,6 +10,7 @@ from gpu_pipeline.analysis.jobs import GpuStatus
 from gpu_pipeline.core.errors import UsageError
 from gpu_pipeline.core.games import DeviceChoice
 from gpu_pipeline.scheduling.backlog import Task
+from gpu_pipeline.scheduling.divided import DividedJob
 from gpu_pipeline.scheduling.hardware import (
     SESSION_CORES,
     SESSIONS_PER_ENGINE,
@@ -47,6 +48,7 @@ class WorkerHandle:
     task: Task | None = None
     heartbeat: Heartbeat = field(default_factory=Heartbeat)
     silent_s: float = 0.0
+    fetched: set[tuple[DividedJob, float]] = field(default_factory=set)  # see `Task.fetches`
 
     @property
     def is_overdue(self) -> bool:

@@ -11,7 +11,7 @@ from gpu_pipeline.core.errors import UsageError
 from gpu_pipeline.core.games import JobResult
 from gpu_pipeline.core.progress import Watcher
 from gpu_pipeline.scheduling.backlog import Queues, Task, split
-from gpu_pipeline.scheduling.divided import DividedJob, most_pieces
+from gpu_pipeline.scheduling.divided import DividedJob, divide, most_pieces
 from gpu_pipeline.scheduling.pool import WorkerHandle, WorkerPool
 from gpu_pipeline.scheduling.worker import WorkerError, WorkerLostError
 
@@ -19,8 +19,6 @@ MAX_ATTEMPTS = 3
 TICK_S = 1.0
 WAIT_FOR_WORKERS_S = 900.0  # a cluster may be starting nodes, or busy with another job
 REMIND_EVERY_S = 60.0
-LONGEST_CHUNK_S = 600.0  # the most footage that a fault costs a divided game
-LONGEST_CHUNK_WHILE_FOLLOWING_S = 60.0  # a growing game waits for a worker to end one
 
 
 class Scheduler:
@@ -209,34 +207,39 @@ class Scheduler:
                 continue
             self._waiting.remove(task)
             worker.task, self._starved_s = task, 0.0
+            if task.fetches:
+                worker.fetched.add(task.fetches)
 
     def _next_task(self, worker: WorkerHandle) -> Task | None:
+        """The first task that suits a worker. A span on S3 stays with the one that fetched it."""
+        pieces = (task for task in self._waiting if task.divided)
+        if own := next((task for task in pieces if task.fetches in worker.fetched), None):
+            return own
         if worker.slot.nvdec:
             suited = [task for task in self._waiting if not task.why_not_nvdec]
         else:
             suited = self._queues().cores
         has_engines = bool(self._pool.engines)
-        return next((task for task in suited if task.is_probed or not has_engines), None)
+        taken = {span for other in self._pool.workers for span in other.fetched}
+        free = (task for task in suited if task.fetches not in taken)
+        return next((task for task in free if task.is_probed or not has_engines), None)
 
     def _may_need(self, worker: WorkerHandle) -> bool:
         """Whether to keep an idle worker. It gives way to any of the other kind that are needed."""
         if any(other.pending == "probe" for other in self._pool.workers):
             return True
+        if any(divided in self._divided for divided, _ in worker.fetched):
+            return True
         kinds = {self._suits_nvdec(task) for task in self._divided.values()}
         return worker.slot.nvdec in kinds or (self._is_following and not self._waiting)
 
     def _division(self, task: Task) -> Division | None:
-        """How to divide a job that is more than one worker's share of all that is left."""
         if task.divided or most_pieces(task.job) == 1:
             return None
         workers = max(1, self._pool.capacity(nvdec=self._suits_nvdec(task)))
-        if self._is_following:
-            return Division(workers, LONGEST_CHUNK_WHILE_FOLLOWING_S)
         left_bytes = sum(one.size_bytes for one in self._waiting)
         left_bytes += sum(int(worker.left_bytes) for worker in self._pool.workers)
-        return (
-            Division(workers, LONGEST_CHUNK_S) if task.size_bytes * workers > left_bytes else None
-        )
+        return divide(task.job, workers, left_bytes, is_following=self._is_following)
 
     def _next_step(self, divided: DividedJob) -> None:
         whole = self._divided[divided]

@@ -16,6 +16,7 @@ from gpu_pipeline.delivery.deliver import export, reel
 from gpu_pipeline.demo.tennis import write_points
 from gpu_pipeline.demo.tennis_court import Rally
 from gpu_pipeline.media import s3, s3_stream
+from gpu_pipeline.scheduling import divided
 from tests.delivery.sources import write_numbered
 from tests.ranking.archives import write
 from tests.review.clients import preview_address, signed_in
@@ -49,10 +50,13 @@ def tennis(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", ["point.mp4", "point.ts"])
+@pytest.mark.parametrize(("name", "is_divided"), [("point.mp4", True), ("point.ts", False)])
 def test_a_game_is_fetched_about_once_while_5_percent_of_requests_fail(
-    service, tennis, tmp_path, name
+    service, tennis, tmp_path, monkeypatch, name, is_divided
 ):
+    if is_divided:
+        monkeypatch.setattr(divided, "S3_BYTES_FOR_SAMPLES", 0)
+        monkeypatch.setattr(divided, "S3_BYTES_PER_PIECE", 1)
     content = (tennis / name).read_bytes()
     service.failing_share = 0.05
     (record,) = run(service.put(name, content), tmp_path, device="cpu").worked_on
