@@ -117,7 +117,10 @@ class PieceAnalyser:
         if piece.step == "signature" and job.stored:
             with self._stopwatch.stage("read"):
                 result.signature = take_signature(
-                    job.game.source, job.stored.duration_s or 0.0, is_growing=job.stored.is_growing
+                    self._info,
+                    piece.chunk.keyframes,
+                    job.stored.duration_s or 0.0,
+                    is_growing=job.stored.is_growing,
                 )
             return
         if piece.step == "plan":

@@ -81,7 +81,8 @@ class _Analysis:
             yield from self._general_pass(chunks)
             self._tell_sport_by_structure()
             if "reading" in self._made and self._learns_again and self._job.game.game_id:
-                self._aside = [self._piece("signature")]
+                whole = Chunk(keyframes=self._made["reading"].tracks["keyframes"])
+                self._aside = [replace(self._piece("signature"), chunk=whole)]
             while due := self._due("closer look"):
                 yield from self._closer_looks([n for n in due if not {*PARTS[n].reads} & {*due}])
         if "reading" in self._made:

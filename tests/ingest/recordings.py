@@ -5,6 +5,7 @@ from functools import cache
 
 import av
 import numpy as np
+from av.bitstream import BitStreamFilterContext
 
 RATE, WHOLE_S, OPENING_S = 10, 12, 4
 CONTAINERS = {"mp4": "mp4", "mkv": "matroska", "ts": "mpegts"}
@@ -36,7 +37,11 @@ def copy(number, extension="mp4", length_s=WHOLE_S, codec="libx264"):
         av.open(written, "w", format=CONTAINERS[extension]) as output,
     ):
         stream = output.add_stream_from_template(source.streams.video[0])
-        for packet in list(source.demux())[: length_s * RATE]:
+        packets = list(source.demux())[: length_s * RATE]
+        if (extension, codec) == ("ts", "mpeg4"):  # whose keyframes must bring their own headers
+            headers = BitStreamFilterContext("dump_extra", source.streams.video[0])
+            packets = [each for packet in packets for each in headers.filter(packet)]
+        for packet in packets:
             packet.stream = stream
             output.mux(packet)
     return written.getvalue()

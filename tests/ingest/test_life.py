@@ -23,6 +23,7 @@ from gpu_pipeline.core.games import GameRecord, PartResult
 from gpu_pipeline.core.segments import Segment
 from gpu_pipeline.delivery.resolver import locate
 from gpu_pipeline.media import sources
+from gpu_pipeline.media.probe import probe
 from gpu_pipeline.media.signature import find_recording, take_signature
 from tests.ingest.recordings import CONTAINERS, WHOLE_S, copy
 from tests.scheduling.fakes import signed
@@ -175,6 +176,10 @@ TestLife = Life.TestCase
 TestLife.settings = settings(max_examples=20, stateful_step_count=20)
 
 
+def signature(source, duration_s):
+    return take_signature(probe(source), None, duration_s)
+
+
 @pytest.mark.parametrize("codec", ["libx264", "mpeg4"])
 @pytest.mark.parametrize("analysed", CONTAINERS)
 def test_a_recording_is_known_in_any_container_and_at_any_length(tmp_path, codec, analysed):
@@ -182,7 +187,7 @@ def test_a_recording_is_known_in_any_container_and_at_any_length(tmp_path, codec
         (tmp_path / "game").write_bytes(content)
         return str(tmp_path / "game")
 
-    known = [take_signature(written(copy(n, analysed, WHOLE_S, codec)), WHOLE_S) for n in (1, 2)]
+    known = [signature(written(copy(n, analysed, WHOLE_S, codec)), WHOLE_S) for n in (1, 2)]
     for extension, length_s in product(CONTAINERS, LENGTHS_S):
         copies = (copy(number, extension, length_s, codec) for number in NUMBERS)
         assert [find_recording(written(one), known) for one in copies] == [0, 1, None]
@@ -190,6 +195,19 @@ def test_a_recording_is_known_in_any_container_and_at_any_length(tmp_path, codec
         whole = copy(2, extension, WHOLE_S, codec)
         assert find_recording(written(whole[: len(whole) * 3 // 5]), known) == 1
     assert find_recording(written(b"junk"), known) is None
+
+
+def test_a_capture_whose_clock_restarts_is_known_in_its_copies(tmp_path):
+    def written(*numbers, share=1):
+        whole = b"".join(copy(number, "ts", WHOLE_S, "libx264") for number in numbers)
+        (tmp_path / "game.ts").write_bytes(whole[: int(len(whole) * share)])
+        return str(tmp_path / "game.ts")
+
+    known = [signature(written(1, 2, 3), 3 * WHOLE_S)]
+    assert known[0].marks[-1][0] > 2 * WHOLE_S
+    assert [find_recording(written(1, 2, 3, share=share), known) for share in (1, 0.5)] == [0, 0]
+    assert find_recording(written(1, 2, 3, 1), known) == 0
+    assert find_recording(written(1, 3, 2), known) is None
 
 
 def test_a_dv_capture_is_known_despite_its_padding(tmp_path):
@@ -202,7 +220,7 @@ def test_a_dv_capture_is_known_despite_its_padding(tmp_path):
                 output.mux(stream.encode(frame))
         return str(tmp_path / "tape.dv")
 
-    known = [take_signature(written(1), 0.32)]
+    known = [signature(written(1), 0.32)]
     assert [find_recording(written(seed), known) for seed in (1, 2)] == [0, None]
 
 

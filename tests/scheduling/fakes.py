@@ -16,11 +16,14 @@ from pathlib import Path
 import numpy as np
 
 from gpu_pipeline.analysis.jobs import GpuStatus, check_inputs_visible, failure
+from gpu_pipeline.core.errors import MediaError
 from gpu_pipeline.core.events import Event
-from gpu_pipeline.core.games import GameRecord, PartResult
+from gpu_pipeline.core.games import GameRecord, PartResult, Signature
 from gpu_pipeline.core.segments import Segment
 from gpu_pipeline.core.tracks import Track
+from gpu_pipeline.media.probe import probe
 from gpu_pipeline.media.signature import take_signature
+from gpu_pipeline.media.sources import digest
 
 
 class FakeAnalyser:
@@ -69,7 +72,10 @@ class FakeAnalyser:
 def signed(result):
     if "reading" not in result.parts:
         return result
-    return replace(result, signature=take_signature(result.record.source, result.record.duration_s))
+    source, duration_s = result.record.source, result.record.duration_s
+    with suppress(MediaError):
+        return replace(result, signature=take_signature(probe(source), None, duration_s))
+    return replace(result, signature=Signature(digest(source), ()))
 
 
 def _misbehave(words, progress, folder):

@@ -22,7 +22,7 @@ class Place(NamedTuple):
 def places(info: MediaInfo, keyframes: Track | None) -> list[Place]:
     """List a source's picture files in order. A playlist stands for all of its segments."""
     found: list[Place] = []
-    for file in _picture_files(info):
+    for file in picture_files(info):
         own_keyframes, path = file.own_keyframes(keyframes), file.paths[0]
         if is_playlist(path):
             if not found or found[-1].path != path:
@@ -43,7 +43,7 @@ def places(info: MediaInfo, keyframes: Track | None) -> list[Place]:
 
 def start_of(path: str, info: MediaInfo) -> float:
     """The game's time at which one of its files or segments begins."""
-    for file in _picture_files(info):
+    for file in picture_files(info):
         for sound in file.sounds:
             if path == sound.info.source:
                 return file.start_s + sound.offset_s
@@ -54,7 +54,8 @@ def start_of(path: str, info: MediaInfo) -> float:
     return 0.0
 
 
-def _picture_files(info: MediaInfo) -> tuple[PictureFile, ...]:
+def picture_files(info: MediaInfo) -> tuple[PictureFile, ...]:
+    """Give a source's stretches. One stream of bytes is one stretch."""
     paths = tuple(files_of(info.source))
     return info.files or (PictureFile(info, paths, (), info.audio, info.audio_tracks),)
 
