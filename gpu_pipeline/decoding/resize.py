@@ -108,6 +108,7 @@ class Batcher:
     """Gathers frames into batches. A change of format or colours starts a new batch.
 
     An `averaged` frame is first scaled by area, which is slower but keeps thin lines.
+    With `any_colours`, only the range is made standard, and the source's matrix is kept.
     """
 
     def __init__(
@@ -118,6 +119,7 @@ class Batcher:
         colours_height: int,
         *,
         averaged: bool = False,
+        any_colours: bool = False,
     ) -> None:
         whole = framing.whole_size()
         turned = (whole[1], whole[0]) if framing.rotation_deg % 180 else whole
@@ -126,7 +128,7 @@ class Batcher:
         self._framing = framing
         self._device = device
         self._batch_frames = batch_frames
-        self._colours_height = colours_height
+        self._colours_height, self._any_colours = colours_height, any_colours
         self._format: tuple[Any, ...] | None = None
         self._times_s: list[float] = []
         self._adjacent: list[bool] = []
@@ -157,7 +159,10 @@ class Batcher:
                 torch.index_select(flat, 0, positions, out=self._rows[row, columns])
             else:
                 samples = np.frombuffer(cast(bytes, plane), self._rows.dtype)
-                samples.take(positions, out=self._rows[row, columns], mode="wrap")
+                if isinstance(positions, slice):
+                    self._rows[row, columns] = samples[positions]
+                else:
+                    samples.take(positions, out=self._rows[row, columns], mode="wrap")
         self._times_s.append(time_s)
         self._adjacent.append(adjacent)
         return full + self.flush() if row + 1 == self._batch_frames else full
@@ -194,6 +199,8 @@ class Batcher:
             raise HardwareDecodeError(f"NVDEC gives pictures in an unknown layout, {layout}")
         self._bits = (PLANAR_BITS | SEMI_PLANAR_BITS)[layout]
         self._colours: Colours = colours_of(frame, self._colours_height)
+        if self._any_colours:
+            self._colours = self._colours._replace(weights=BT709)
         width, height = self._framing.size
         scaled_size = self._averaged_size if self._on_gpu else None
         lines = scaled_size[1] if scaled_size else frame.height
@@ -218,7 +225,9 @@ class Batcher:
             table = self._framing.positions(size, plane_size, line_samples, one_field)
             if interleaved:
                 table = np.concatenate([2 * table, 2 * table + 1])
-            positions = torch.from_numpy(table).to(self._device) if self._on_gpu else table
+            positions: Any = torch.from_numpy(table).to(self._device) if self._on_gpu else table
+            if not self._on_gpu and np.array_equal(table, np.arange(len(table))):
+                positions = slice(len(table))  # a copy is far quicker than a gather
             self._gathers.append((scaler, positions, slice(first, first + len(table))))
             first += len(table)
 

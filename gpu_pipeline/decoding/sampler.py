@@ -48,10 +48,20 @@ class FrameSampler(ExitStack):
         self._single_batchers: dict[Size, Batcher] = {}
 
     def pictures(
-        self, start_s: float, end_s: float, size: Size, interval_s: float = 0.0
+        self,
+        start_s: float,
+        end_s: float,
+        size: Size,
+        interval_s: float = 0.0,
+        *,
+        any_colours: bool = False,
     ) -> Iterator[FrameBatch]:
-        """Decode every picture of the span, or about one each `interval_s`."""
-        return self._batches(self._reader(size).pictures(start_s, end_s, interval_s), size)
+        """Decode every picture of the span, or about one each `interval_s`.
+
+        `any_colours` saves converting to BT.709, for pictures compared only with each other.
+        """
+        pictures = self._reader(size).pictures(start_s, end_s, interval_s)
+        return self._batches(pictures, size, any_colours)
 
     def one_by_one(
         self, start_s: float, end_s: float, size: Size, interval_s: float
@@ -101,9 +111,10 @@ class FrameSampler(ExitStack):
         self._on_progress()
         return self._single_batchers[size].add(time_s, frame, False)[0]
 
-    def _batcher(self, size: Size, frames: int) -> Batcher:
+    def _batcher(self, size: Size, frames: int, any_colours: bool = False) -> Batcher:
         framing = Framing(size, self.window, self.info.rotation_deg)
-        return Batcher(framing, self.options.device, frames, self.info.height, averaged=True)
+        device, height = self.options.device, self.info.height
+        return Batcher(framing, device, frames, height, averaged=True, any_colours=any_colours)
 
     def _scattered_keyframes(self, count: int) -> Iterator[Picture]:
         info, seen = self.info, set()
@@ -117,8 +128,11 @@ class FrameSampler(ExitStack):
                     if frame := decoder.still(packets, time_s):
                         yield Picture(time_s, frame, 1)
 
-    def _batches(self, pictures: Iterable[Picture], size: Size) -> Iterator[FrameBatch]:
-        batcher = self._batcher(size, int(np.clip(BATCH_PIXELS // (size[0] * size[1]), 4, 128)))
+    def _batches(
+        self, pictures: Iterable[Picture], size: Size, any_colours: bool = False
+    ) -> Iterator[FrameBatch]:
+        frames = int(np.clip(BATCH_PIXELS // (size[0] * size[1]), 4, 128))
+        batcher = self._batcher(size, frames, any_colours)
         is_first = True
         for time_s, frame, skipped, _ in pictures:
             yield from batcher.add(time_s, frame, not skipped and not is_first)

@@ -47,6 +47,7 @@ class SpanReader(ExitStack):
         self._stream: av.VideoStream | None = None
         self._complaints_s: list[float] = []
         self._relied_on = (np.inf, -np.inf)
+        self._keyframe_s: float | None = None  # the first that the latest span is decoded from
 
     @property
     def damaged_from_s(self) -> float | None:
@@ -75,11 +76,15 @@ class SpanReader(ExitStack):
         return (item for item in items if isinstance(item, Decoded))
 
     def pictures(self, start_s: float, end_s: float, interval_s: float = 0.0) -> Iterator[Picture]:
-        """Decode the span's pictures, or about one each `interval_s`, which is cheaper."""
-        last_slot, skipped = -1, 0
+        """Decode the span's pictures, or about one each `interval_s`, which is cheaper.
+
+        Intervals are counted from a keyframe. Those of an even number of frames then tend to begin
+        with reference frames, which are decoded in any case.
+        """
+        last_slot, skipped = -np.inf, 0
         for item in self._read(start_s, end_s, False, interval_s):
             assert isinstance(item, Picture)
-            slot = int((item.time_s + SLACK_S) / interval_s) if interval_s else last_slot + 1
+            slot = self._into_s(item.time_s) // interval_s if interval_s else item.time_s
             if slot > last_slot:
                 yield item._replace(skipped=item.skipped + skipped)
                 last_slot, skipped = slot, 0
@@ -111,19 +116,19 @@ class SpanReader(ExitStack):
         )
         decoder = self._fresh_decoder()
         self._complaints_s, self._relied_on = [], (np.inf, -np.inf)
-        keyframe_s, newest_s = None, -np.inf
+        self._keyframe_s, newest_s = None, -np.inf
         for timed in packets:
             if timed.track:
                 for time_s, frame in decode_sound(timed):
                     if time_s + frame.samples / frame.sample_rate > start_s + SLACK_S:
                         yield Decoded(time_s, frame, timed.track.number)
             elif interval_s is not None:
+                if self._keyframe_s is None and timed.packet.is_keyframe:
+                    self._keyframe_s = timed.time_s
                 wanted = start_s <= timed.time_s < end_s and self._opens_slot(timed, interval_s)
-                if keyframe_s is None and timed.packet.is_keyframe:
-                    keyframe_s = timed.time_s
                 newest_s = max(newest_s, timed.time_s)
-                if wanted and keyframe_s is not None:
-                    self._relied_on = (keyframe_s, newest_s)
+                if wanted and self._keyframe_s is not None:
+                    self._relied_on = (self._keyframe_s, newest_s)
                 for picture in decoder.decode(timed, only_references=not wanted):
                     if start_s <= picture.time_s < end_s:
                         yield picture
@@ -134,7 +139,10 @@ class SpanReader(ExitStack):
 
     def _opens_slot(self, timed: TimedPacket, interval_s: float) -> bool:
         """Whether this is the first frame of its interval."""
-        return not interval_s or (timed.time_s + SLACK_S) % interval_s < timed.duration_s
+        return not interval_s or self._into_s(timed.time_s) % interval_s < timed.duration_s
+
+    def _into_s(self, time_s: float) -> float:
+        return time_s + SLACK_S - (self._keyframe_s or 0.0)
 
     def _fresh_decoder(self) -> PictureDecoder:
         if self._stream is not self._demuxer.video:
