@@ -13,7 +13,15 @@ from typing import NamedTuple
 
 from benchmarks.datasets.broadcasts import source
 from benchmarks.harness.figures import Figure, at_least, report
-from benchmarks.harness.processes import Cost, all_cores, cost_of, cost_of_run, hardware, program
+from benchmarks.harness.processes import (
+    Cost,
+    all_cores,
+    cache_in_memory,
+    cost_of,
+    cost_of_run,
+    hardware,
+    program,
+)
 from benchmarks.synthetic import encodings
 from benchmarks.synthetic.encodings import OFF_AIR, reencoded
 from benchmarks.synthetic.splices import looped
@@ -67,6 +75,7 @@ def side_by_side(paths: dict[Row, Path]) -> Iterator[tuple[Row, dict[str, Cost]]
     def measure(row: Row, tool: str) -> Cost:
         core = free.get()
         try:
+            cache_in_memory(paths[row])
             return TOOLS[tool](paths[row], [core])
         finally:
             free.put(core)

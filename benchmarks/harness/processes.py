@@ -29,6 +29,13 @@ def all_cores() -> list[int]:
     return sorted(os.sched_getaffinity(0))
 
 
+def cache_in_memory(path: Path) -> None:
+    """Read a file through, so that whichever tool comes first does not pay for the disk."""
+    with path.open("rb") as file:
+        while file.read(1 << 22):
+            pass
+
+
 def cost_of(*command: object, cores: Sequence[int] = ()) -> Cost:
     """Run a command to its end, held to those cores if any are given."""
     # As an installation does, even where Python is told to write no bytecode.
