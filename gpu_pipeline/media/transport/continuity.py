@@ -5,7 +5,7 @@ from typing import IO
 
 import numpy as np
 
-from gpu_pipeline.media.transport.tables import PACKET_BYTES, Packets, read_at
+from gpu_pipeline.media.transport.tables import Packets, read_at
 
 PAYLOAD_BYTES = 184
 WINDOWS_BYTES = (1 << 17, 1 << 20, 1 << 23)
@@ -41,8 +41,7 @@ def _is_whole_unit(packets: Packets, rows: np.ndarray, next_row: np.ndarray) -> 
     if has_errors or not is_in_step or (steps[: len(rows) - 1] != 1).any():
         return False
     if declared := int.from_bytes(packets.payload(rows[0])[4:6]):
-        missing = 6 + declared - (PACKET_BYTES - packets.payload_at[rows]).sum()
-        return bool(missing < 8)
+        return 6 + declared - sum(len(packets.payload(row)) for row in rows) < 8
     # A unit ends in a packet that is filled up with stuffing, unless it happens to fit.
-    is_stuffed = packets.payload_at[rows[-1]] > 4
+    is_stuffed = len(packets.payload(rows[-1])) < PAYLOAD_BYTES
     return bool(not len(next_row) or steps[-1] == 1 or is_stuffed or counters[-1] == 0)

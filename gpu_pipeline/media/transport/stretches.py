@@ -71,7 +71,7 @@ class Stretch(io.RawIOBase):
     def __init__(
         self, file: IO[bytes], selection: Selection, programme: Programme, start: int
     ) -> None:
-        self._file, self._selection = file, selection
+        self._file, self._selection, self._programme = file, selection, programme
         self.picks = selection.picks(programme)
         self.after: tuple[Programme, int] | None = None
         # Its tables stand in for the bytes just before it.
@@ -111,6 +111,8 @@ class Stretch(io.RawIOBase):
             content = read_at(self._file, position, size)
             packets = Packets(content)
             for row, programme in self._reader.programmes(packets):
+                if programme == self._programme:
+                    continue
                 is_own = self._selection.follows(programme, self._reader.listed)
                 end = position + packets.offset(row)
                 if is_own and end > self._start and self._selection.picks(programme) != self.picks:

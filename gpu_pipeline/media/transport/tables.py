@@ -13,6 +13,7 @@ SYNC, PACKET_BYTES = 0x47, 188
 STRIDES = (188, 192, 204)  # plain, with Blu-ray's time stamp, and with error correction
 PAT, PMT, SDT = 0x00, 0x02, 0x42
 SDT_PID = 0x11
+PES_START = b"\0\1"  # after a first zero
 TABLES_WITHIN_BYTES = 1 << 22
 PICTURE_TYPES = {0x01, 0x02, 0x10, 0x1B, 0x24, 0x33, 0x42, 0xD1, 0xEA}
 SOUND_TYPES = {0x03, 0x04, 0x0F, 0x11, 0x1C, 0x2D, 0x80, 0x81, 0x82, 0x83, 0x84, 0x85, 0x87}
@@ -50,33 +51,31 @@ class Packets:
     """The whole packets among some bytes, one to a row."""
 
     def __init__(self, content: bytes) -> None:
-        stored = np.frombuffer(content, np.uint8)
-        self.first, self.stride = _alignment(stored)
-        count = (len(stored) - self.first + self.stride - PACKET_BYTES) // self.stride
-        self.rows: NDArray[np.uint8] = np.lib.stride_tricks.as_strided(
-            stored[self.first :], (max(0, count), PACKET_BYTES), (self.stride, 1)
-        )
-        head = self.rows[:, :5].astype(np.int32)
-        self.pids = np.where(head[:, 0] == SYNC, (head[:, 1] & 0x1F) << 8 | head[:, 2], -1)
-        self.starts_unit = (head[:, 1] & 0x40 > 0) & (self.pids >= 0)
-        self.payload_at = np.where(head[:, 3] & 0x20, 5 + head[:, 4], 4).clip(max=PACKET_BYTES)
+        self.first, self.stride = _alignment(content)
+        count = (len(content) - self.first + self.stride - PACKET_BYTES) // self.stride
+        shape, strides = (max(0, count), PACKET_BYTES), (self.stride, 1)
+        self.rows: NDArray[np.uint8] = np.ndarray(shape, np.uint8, content, self.first, strides)
+        # Every packet of a game passes here, so its header is taken as one word.
+        head = self.rows[:, :4].view(">i4")[:, 0].astype(np.int32)
+        self.pids = np.where(head >> 24 == SYNC, head >> 8 & 0x1FFF, -1)
+        self.starts_unit = (head & 0x400000 > 0) & (self.pids >= 0)
 
     def offset(self, row: int) -> int:
         return self.first + row * self.stride
 
     def payload(self, row: int) -> bytes:
-        return self.rows[row, self.payload_at[row] :].tobytes()
+        packet = self.rows[row].tobytes()
+        return packet[5 + packet[4] if packet[3] & 0x20 else 4 :]
 
     def stored(self, rows: list[int]) -> bytes:
         return b"".join(self.rows[row].tobytes().ljust(self.stride, b"\0") for row in rows)
 
     def sections(self) -> Iterator[tuple[list[int], bytes]]:
         """Each intact PAT, PMT and SDT section, with the rows that hold it."""
-        rows = np.flatnonzero(self.starts_unit & (self.payload_at < PACKET_BYTES - 3))
-        at = self.payload_at[rows]
-        is_pes = (self.rows[rows, at + 1] == 0) & (self.rows[rows, at + 2] == 1)
-        for row in rows[~is_pes | (self.pids[rows] == 0)].tolist():
+        for row in np.flatnonzero(self.starts_unit).tolist():
             payload, used = self.payload(row), [row]
+            if len(payload) < 4 or (payload[1:3] == PES_START and self.pids[row]):
+                continue
             section = payload[1 + payload[0] :]
             if len(section) < 3 or section[0] not in (PAT, PMT, SDT):
                 continue
@@ -134,13 +133,14 @@ def list_programmes(file: IO[bytes], position: int = 0) -> tuple[Programme, ...]
     return tuple(replace(found[n], name=reader.names.get(n, "")) for n in listed if n in found)
 
 
-def _alignment(stored: NDArray[np.uint8]) -> tuple[int, int]:
+def _alignment(content: bytes) -> tuple[int, int]:
     """Where the first packet starts, and how far apart packets are."""
-    for first in np.flatnonzero(stored[:4096] == SYNC).tolist():
+    first = -1
+    while (first := content.find(SYNC, first + 1, 4096)) >= 0:
         for stride in STRIDES:
-            if (stored[first::stride][:6] == SYNC).all():
+            if set(content[first : first + 6 * stride : stride]) == {SYNC}:
                 return first, stride
-    return len(stored), PACKET_BYTES
+    return len(content), PACKET_BYTES
 
 
 @lru_cache(256)
