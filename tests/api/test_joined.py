@@ -299,6 +299,16 @@ def test_games_stored_singly_lose_nothing_when_joined(halves, tmp_path):
         assert play_by_play.titles_by_row(archive, table.games, *places) == {0: "Caught"}
 
 
+def test_encrypted_or_remote_hls_is_refused_with_the_cause(masters, tmp_path):
+    path = playlist(masters[".ts"], tmp_path / "s.m3u8", ["video"], "mpegts", hls_time="2")
+    key = '#EXT-X-KEY:METHOD=AES-128,URI="key.bin"\n#EXTINF'
+    path.write_text(path.read_text().replace("#EXTINF", key, 1))
+    with pytest.raises(MediaError, match="are encrypted"):
+        probe(str(path))
+    with pytest.raises(MediaError, match="only from local folders"):
+        probe("s3://bucket/s.m3u8")
+
+
 def test_votes_and_breaks_stay_with_their_programme(multiplex, tmp_path):
     (tmp_path / "in").mkdir()
     source, archive = multiplex.rename(tmp_path / "in/mux.ts"), tmp_path / "archive"
