@@ -284,6 +284,10 @@ def _merit(luma: Luma, sides: Sequence[Side], numbers: Sequence[Word], rules: Sc
     if min(heights) < 0.72 * tallest or min(name_heights) < 0.7 * max(name_heights):
         return 0.0
     merit = sum(heights) / len(heights)
+    # With no second side to bear it out, this may be a watermark over a bowler's figures.
+    is_lone_heading = len(sides) == 1 and not in_row(sides[0].name.box, sides[0].score.box)
+    if is_lone_heading and merit < 1.1 * name_heights[0]:
+        return 0.0
     for name, score in sides:
         merit *= 1.0 if is_abbreviation(name.text) else 0.85
         merit *= 1 - 0.02 * _gap(name.box, score.box)

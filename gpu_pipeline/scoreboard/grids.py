@@ -1,6 +1,7 @@
 """Boxes that give each side a row of numbers, as in tennis. Lengths are in heights of a line."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ COLUMN_PITCH = 2.2  # a number further on than this is outside the box
 ALIGNED = 0.45
 
 
-def read_grid(rows: Sequence[Sequence[Word]], rules: ScoreRules) -> list[Word] | None:
+def read_grid(rows: Sequence[Sequence[Word]], rules: ScoreRules) -> list[Word]:
     """Make each side's score of the characters to the right of its name."""
     upper, lower = (_cells(row) for row in rows)
     height = max((cell.box.height for cell in upper + lower), default=0)
@@ -29,7 +30,7 @@ def read_grid(rows: Sequence[Sequence[Word]], rules: ScoreRules) -> list[Word] |
             columns = columns[:count]
             break
     if not columns:
-        return None
+        return []
     kept = [list(cells) for cells in zip(*columns, strict=True)]
     for cells, own in zip((upper, lower), kept, strict=True):
         for before, cell in zip([None, *cells], cells, strict=False):
@@ -42,13 +43,13 @@ def read_grid(rows: Sequence[Sequence[Word]], rules: ScoreRules) -> list[Word] |
             # Only a tie-break's points, raised beside its set, have no partner.
             is_raised = any(before in c and {c[0].text, c[1].text} == {"6", "7"} for c in columns)
             if cell.text.isdecimal() and cell.box.x > own[0].box.x - 1.2 * height and not is_raised:
-                return None
+                return []
     scores = [
         Word(" ".join(cell.text for cell in own), join(own).box, join(own).confidence)
         for own in kept
     ]
     is_sure = min(score.confidence for score in scores) >= SURE
-    return scores if is_sure and rules.is_score([score.text for score in scores]) else None
+    return scores if is_sure and rules.is_score([score.text for score in scores]) else []
 
 
 def _cells(characters: Sequence[Word]) -> list[Word]:
@@ -57,6 +58,8 @@ def _cells(characters: Sequence[Word]) -> list[Word]:
     column_pitches: list[float] = []
     for character in (one for one in characters if one.text.isalnum()):
         last = groups[-1] if groups else []
+        if character.text == "0" and last and last[-1].text == "A":
+            character = replace(character, text="D")
         pitch = (character.box.x - last[-1].box.x) / character.box.height if last else np.inf
         text = "".join(one.text for one in last) + character.text
         is_points = len(text) == 2 and (text in ("00", "30", "40") or text[0] == "1")

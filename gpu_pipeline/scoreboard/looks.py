@@ -1,9 +1,10 @@
 """Which pictures are decoded to find and read the box.
 
-A keyframe every few seconds shows whether the score has changed. Only where it has are the
-pictures in between decoded, to find when.
+A score hardly ever returns, so a keyframe now and then shows whether it has changed. Only where
+it has is the time in between bisected, to find when.
 """
 
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -12,9 +13,10 @@ import numpy as np
 from gpu_pipeline.core.spans import Span
 from gpu_pipeline.core.tracks import Track
 from gpu_pipeline.decoding.sampler import FrameSampler
+from gpu_pipeline.scoreboard.fields import Place
 from gpu_pipeline.scoreboard.follower import Follower
-from gpu_pipeline.scoreboard.layouts import Layout, find_layouts, surroundings
-from gpu_pipeline.scoreboard.readings import Reading, to_track
+from gpu_pipeline.scoreboard.layouts import Layout
+from gpu_pipeline.scoreboard.readings import Reading, json_rows, json_track, to_track
 from gpu_pipeline.scoreboard.survey import survey
 from gpu_pipeline.scoreboard.words import Box, Luma
 from gpu_pipeline.sports.score_rules import Score, ScoreRules
@@ -23,12 +25,14 @@ FEWEST_LINES = 200  # in a smaller picture no box can be read
 MOST_LINES = 540  # a larger picture is shrunk to this height
 SURVEY_PICTURES = (16, 64)  # the fewest and the most
 SURVEY_EVERY_S = 60.0
-STRIDE_S = 6.0
-CLOSE_ENOUGH_S = 2.7  # between the keyframes that time a change
-SPARSE_S = 3.0  # between keyframes further apart, other pictures are decoded too
-FINE_S = 0.5  # and this far apart
-UNCHECKED_S = 12.0  # the longest time without a look
-BRIEF_SHOWING_S = 13.0  # after the old score, the new one may show just before a replay hides it
+STRIDE_S = 16.0  # shorter than the two points that lead from deuce to deuce
+REACH_S = 300.0  # beyond a span, for the score that stood before or after it
+FINE_S = 0.5  # between pictures that are not keyframes
+# Where the score has changed, the longest time between two looks:
+TIMED_S = 3.1  # just before the new score
+LEAVING_S = 0.9  # as the box goes, since an animation or a replay soon hides a new score
+HIDDEN_S = 6.5  # while it is away, since it may come back between two replays,
+REPLAYS_S = 45.0  # which go on for about so long
 
 
 class Pictures:
@@ -58,12 +62,9 @@ class Pictures:
 
 
 def find_box(pictures: Pictures, duration_s: float, rules: ScoreRules) -> Track:
-    """Make the track "score_layouts": pictures that show the box, and where.
-
-    A row has its rank, its line's height, its four edges, and those of the region searched.
-    """
+    """Make the track "score_layouts": each layout's rank, names, places and merit."""
     if pictures.lines < FEWEST_LINES:
-        return Track(np.empty(0), np.empty((0, 10)))
+        return json_track([])
     count = int(np.clip(duration_s / SURVEY_EVERY_S, *SURVEY_PICTURES))
     keyframes_s = pictures.keyframes_s
     if len(keyframes_s) >= SURVEY_PICTURES[0] // 2:
@@ -75,99 +76,128 @@ def find_box(pictures: Pictures, duration_s: float, rules: ScoreRules) -> Track:
     else:
         seen = list(pictures.between(0, duration_s, max(FINE_S, duration_s / count)))
     found = survey([luma for _, luma in seen], rules)
-    table = sorted(
-        (seen[picture][0], rank, layout.line_height, *layout.box, *region)
-        for rank, (picture, region, layout) in enumerate(found)
+    records = (
+        (seen[picture][0], (rank, one.names, np.round(one.places, 2).tolist(), one.merit))
+        for rank, (picture, one) in enumerate(found)
     )
-    columns = np.array(table, np.float64).reshape(-1, 11)
-    return Track(columns[:, 0], columns[:, 1:])
+    return json_track(sorted(records))
 
 
 def read_box(
-    pictures: Pictures, places: Track, span: Span, duration_s: float, rules: ScoreRules
+    pictures: Pictures, found: Track, span: Span, duration_s: float, rules: ScoreRules
 ) -> Track:
     """Make the track "score_readings" for a span, given the track of `find_box`."""
-    layouts = _layouts(pictures, places, rules)
+    layouts = _layouts(pictures, found, rules)
     if not layouts:
         return to_track([])
     scan = _Scan(pictures, Follower(layouts, rules), duration_s)
-    keyframes_s = pictures.keyframes_s
-    strides_s = keyframes_s[np.flatnonzero(np.diff(keyframes_s // STRIDE_S, prepend=-1))]
-    edges_s = np.append(strides_s, duration_s)
-    first, last = np.searchsorted(edges_s, span[0], "right") - 1, np.searchsorted(edges_s, span[1])
-    scan.run(edges_s[max(first, 0) : last + 1].tolist())
+    scan.run(span)
     return to_track([scan.readings[time_s] for time_s in sorted(scan.readings)]).between(*span)
 
 
-def _layouts(pictures: Pictures, places: Track, rules: ScoreRules) -> list[Layout]:
-    """Make the survey's layouts again from the pictures in which it found them."""
-    layouts: list[Layout] = []
-    for row in places.values[:, 0].argsort() if len(places) else ():
-        _, line_height, *edges = places.values[row].tolist()
-        luma = pictures.at(float(places.times_s[row]))
-        if luma is None:
-            continue
-        # A small region is cheaper, but only the survey's own is sure to give the same words.
-        for region in (surroundings(Box(*edges[:4]), line_height), Box(*edges[4:])):
-            found = find_layouts(luma, region, rules)
-            if same := [x for x in found if np.allclose(x.box, edges[:4], atol=line_height / 2)]:
-                known = next((x for x in layouts if x.is_named_like(same[0])), same[0])
-                same[0].names = known.names
-                layouts.append(same[0])
-                break
+def _layouts(pictures: Pictures, found: Track, rules: ScoreRules) -> list[Layout]:
+    """Make the survey's layouts again, with the pictures in which it found them."""
+    layouts = []
+    for time_s, (_, names, edges, merit) in sorted(json_rows(found), key=lambda row: row[1][0]):
+        if (luma := pictures.at(time_s)) is not None:
+            places = [Place(*(Box(*box) for box in side)) for side in edges]
+            layouts.append(Layout(luma, tuple(names), places, merit, rules))
+            layouts[-1].read(luma)  # a grid learns where its columns begin
     return layouts
 
 
 class _Scan:
+    """Chooses the pictures to read, in the same way wherever a span begins and ends."""
+
     def __init__(self, pictures: Pictures, follower: Follower, end_s: float) -> None:
-        self._pictures, self._follower = pictures, follower
-        self._end_s = end_s
+        self._pictures, self._follower, self._end_s = pictures, follower, end_s
         self.readings: dict[float, Reading] = {}
+        self._scores: dict[float, list[Score]] = {end_s: []}  # also of pictures that are lost
+        self._times_s = [end_s]  # those of `_scores`, in order
+        self._decoded: set[float] = set()  # times after which nothing more is to be seen
 
-    def run(self, edges_s: list[float]) -> None:
-        """Look at each edge, and closely at the strides in which a new score may have appeared."""
-        old = self._look(edges_s[0])
-        since: list[Span] = []  # the strides since the old score was last seen
-        for stride in pairwise(edges_s):
-            since.append(stride)
-            new = self._look(stride[1])
-            if stride[1] - stride[0] > UNCHECKED_S:
-                self._search(*stride, None)
-            elif (new and new != old) or (stride[1] == edges_s[-1] and old and not new):
-                soon = [one for one in since if old and one[0] < since[0][0] + BRIEF_SHOWING_S]
-                for start_s, end_s in dict.fromkeys([*soon, stride]):
-                    if self._search(start_s, end_s, new):
-                        break
-            if new:
-                old, since = new, []
+    def run(self, span: Span) -> None:
+        for stretch in pairwise(self._sightings_s(span)):
+            self._refine(*stretch)
+        # A score in one picture between two others may be a counter on its way, or a real one.
+        times_s = self._times_s.copy()
+        for three_s in zip(times_s, times_s[1:], times_s[2:], strict=False):
+            before, score, after = map(self._look, three_s)
+            if before and score and after and score not in (before, after):
+                self._decode(*three_s[:2], [])
+                self._decode(*three_s[1:], after)
 
-    def _search(self, start_s: float, end_s: float, wanted: list[Score] | None) -> bool:
-        """Look between two edges until the wanted score shows, and say whether it did."""
+    def _sightings_s(self, span: Span) -> Iterator[float]:
+        """Look once a stride, and yield the times that show a score, and the first and last.
+
+        It goes on beyond the span until a score shows on either side.
+        """
         keyframes_s = self._pictures.keyframes_s
-        inner_s = keyframes_s[(keyframes_s > start_s) & (keyframes_s < end_s)].tolist()
-        steps_s = [start_s]
-        for time_s, next_s in pairwise([*inner_s, end_s]):
-            steps_s += [time_s] if next_s - steps_s[-1] > CLOSE_ENOUGH_S else []
-        for from_s, to_s in pairwise([*steps_s, end_s]):
-            if to_s - from_s > SPARSE_S or to_s == self._end_s:
-                for time_s, luma in self._pictures.between(from_s + FINE_S / 2, to_s, FINE_S):
-                    if self._read(time_s, luma) == wanted != []:
-                        return True
-            if self._look(from_s) and not self._look(to_s):
-                # A new score may show for only a second before an animation covers it.
-                for time_s in inner_s:
-                    if from_s < time_s < to_s and self._look(time_s) == wanted != []:
-                        return True
-            if self._look(to_s) == wanted != []:
-                return True
-        return False
+        firsts = np.flatnonzero(np.diff(keyframes_s // STRIDE_S, prepend=-1))
+        times_s = sorted({*keyframes_s[firsts].tolist(), *keyframes_s[-1:].tolist(), self._end_s})
+        first = max(bisect_right(times_s, span[0]) - 1, 0)
+        while first and times_s[first] > span[0] - REACH_S and not self._look(times_s[first]):
+            first -= 1
+        for time_s in times_s[first:]:
+            is_shown = bool(self._look(time_s))
+            is_last = time_s >= min(span[1] + (0 if is_shown else REACH_S), self._end_s)
+            if is_shown or is_last or time_s == times_s[first]:
+                yield time_s
+            if is_last:
+                return
+
+    def _refine(self, start_s: float, end_s: float) -> None:
+        """Halve the gaps at keyframes, the earliest first, and decode those still too long."""
+        while gaps := list(self._gaps(start_s, end_s)):
+            middles_s = (self._middle_s(from_s, to_s) for from_s, to_s, _ in gaps)
+            if middle_s := next(filter(None, middles_s), None):
+                self._look(middle_s)
+            else:
+                self._decode(*gaps[0])
+
+    def _middle_s(self, from_s: float, to_s: float) -> float | None:
+        keyframes_s = self._pictures.keyframes_s
+        inner_s = keyframes_s[(keyframes_s > from_s) & (keyframes_s < to_s)].tolist()
+        return min(inner_s, key=lambda time_s: abs(2 * time_s - from_s - to_s), default=None)
+
+    def _gaps(self, start_s: float, end_s: float) -> Iterator[tuple[float, float, list[Score]]]:
+        """The times between looks that are too long, each with the score that comes next."""
+        times_s = self._times_s[bisect_left(self._times_s, start_s) :]
+        times_s = times_s[: bisect_right(times_s, end_s)]
+        ends = [at for at, t in enumerate(times_s) if self._look(t) or t in (start_s, end_s)]
+        for first, last in pairwise(ends):
+            old, new = self._look(times_s[first]), self._look(times_s[last])
+            if old and old == new:
+                continue
+            for from_s, to_s in pairwise(times_s[first : last + 1]):
+                longest_s = HIDDEN_S if from_s < times_s[first] + REPLAYS_S else 2 * STRIDE_S
+                if self._look(to_s):
+                    longest_s = TIMED_S
+                elif self._look(from_s) or to_s == self._end_s:
+                    longest_s = LEAVING_S
+                if to_s - from_s > longest_s and from_s not in self._decoded:
+                    yield from_s, to_s, new
+
+    def _decode(self, start_s: float, end_s: float, wanted: list[Score]) -> None:
+        """Read the pictures between two looks, until the wanted score shows."""
+        if start_s in self._decoded:
+            return
+        self._decoded.add(start_s)
+        for time_s, luma in self._pictures.between(start_s + FINE_S / 2, end_s, FINE_S):
+            if self._read(time_s, luma) == wanted != []:
+                return
+            self._decoded.add(time_s)
 
     def _look(self, time_s: float) -> list[Score]:
-        if time_s in self.readings:
-            return [shown.score for shown in self.readings[time_s].scores]
-        luma = self._pictures.at(time_s) if time_s < self._end_s else None
-        return [] if luma is None else self._read(time_s, luma)
+        if time_s in self._scores:
+            return self._scores[time_s]
+        return self._read(time_s, self._pictures.at(time_s))
 
-    def _read(self, time_s: float, luma: Luma) -> list[Score]:
-        self.readings[time_s] = self._follower.read(time_s, luma)
-        return self._look(time_s)
+    def _read(self, time_s: float, luma: Luma | None) -> list[Score]:
+        if time_s not in self._scores:
+            insort(self._times_s, time_s)
+            self._scores[time_s] = []
+            if luma is not None:
+                self.readings[time_s] = reading = self._follower.read(time_s, luma)
+                self._scores[time_s] = [shown.score for shown in reading.scores]
+        return self._scores[time_s]

@@ -11,7 +11,7 @@ from gpu_pipeline.sports.score_rules import UNNAMED
 SEARCH_LINES = 450  # the picture's height as the detector sees it
 SURE = 0.9  # a script that the model lacks reads as letters, but less surely
 AFTER_A_CHANGE_S = 10.0  # the least time between searches, when a name has gone
-SEARCH_EVERY_S = 45.0
+SEARCH_EVERY_S = (45.0, 360.0)  # doubled after each search that finds no new name
 REMEMBERED = 80  # lines
 # Lengths are in heights of the score's line.
 ROWS_BEYOND = 1.3
@@ -23,21 +23,23 @@ class NameReader:
 
     def __init__(self) -> None:
         self._lines: list[tuple[Patch, list[str]]] = []
-        self._searched_s = -inf
+        self._searched_s, self._wait_s = -inf, SEARCH_EVERY_S[0]
         self._found: set[str] = set()
 
     def read(self, time_s: float, luma: Luma, layout: Layout) -> list[str]:
-        since_s = abs(time_s - self._searched_s)
-        names = self._known(luma)
+        names = self.known(luma)
         is_changed = not self._found.issubset(names)
-        if since_s >= (AFTER_A_CHANGE_S if is_changed else SEARCH_EVERY_S):
+        if time_s - self._searched_s >= (AFTER_A_CHANGE_S if is_changed else self._wait_s):
             self._search(luma, layout)
-            names = self._known(luma)
+            before, names = names, self.known(luma)
+            longer_s = min(2 * self._wait_s, SEARCH_EVERY_S[1])
+            self._wait_s = longer_s if names == before else SEARCH_EVERY_S[0]
             self._searched_s, self._found = time_s, set(names)
         sides = [name for name in layout.names if not is_abbreviation(name) and name not in UNNAMED]
         return sides + [name for name in names if name not in layout.names]
 
-    def _known(self, luma: Luma) -> list[str]:
+    def known(self, luma: Luma) -> list[str]:
+        """The names that were read earlier, and show in this picture too."""
         shown = (names for patch, names in self._lines if names and patch.is_in(luma))
         return list(dict.fromkeys(name for names in shown for name in names))
 

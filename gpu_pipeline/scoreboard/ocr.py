@@ -6,7 +6,6 @@ download other models, and pads every word to the width of a line.
 
 from functools import cache
 from importlib.metadata import distribution
-from math import inf
 from typing import Any
 
 import cv2
@@ -14,8 +13,9 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from gpu_pipeline.scoreboard.words import LOOKALIKES, Box, Luma, Word
+from gpu_pipeline.scoreboard.words import Box, Luma, Word
 
+LOOKALIKES = {"O": "0", "o": "0", "I": "1", "l": "1", "S": "5", "s": "5"}
 LINE_HEIGHT = 48  # what the recogniser takes
 DETECTOR_STRIDE = 32
 TEXT_PROBABILITY = 0.25
@@ -65,10 +65,10 @@ def find_lines(luma: Luma, region: Box, zoom: float) -> list[Box]:
     return lines
 
 
-def recognise(luma: Luma, line: Box, numeric_from: float = inf) -> list[Word]:
+def recognise(luma: Luma, line: Box, numeric: Box | None = None) -> list[Word]:
     """Read one line, as a word for each character.
 
-    To the right of `numeric_from`, a letter that looks like a digit is taken as that digit.
+    Across the width of `numeric`, a letter that looks like a digit is taken as that digit.
     """
     line = line.within(luma)
     pixels = line.of(luma).astype(np.float32)
@@ -76,12 +76,11 @@ def recognise(luma: Luma, line: Box, numeric_from: float = inf) -> list[Word]:
     width = max(2, round(LINE_HEIGHT * line.width / line.height / 8)) * 8
     probabilities = _run("rec", pixels, (width, LINE_HEIGHT))
     step = line.width / len(probabilities)
-    numeric = probabilities[
-        int(np.clip((numeric_from - line.left) / step, 0, len(probabilities))) :
-    ]
-    for letter, digit in _lookalikes():
-        numeric[:, digit] += numeric[:, letter]
-        numeric[:, letter] = 0
+    if numeric:
+        first, last = (max(0, round((x - line.left) / step)) for x in (numeric.left, numeric.right))
+        for letter, digit in _lookalikes():
+            probabilities[first:last, digit] += probabilities[first:last, letter]
+            probabilities[first:last, letter] = 0
     best, characters = probabilities.argmax(1), []
     for run in np.split(np.arange(len(best)), np.flatnonzero(np.diff(best)) + 1):
         if index := best[run[0]]:

@@ -1,8 +1,8 @@
-"""What was read from each picture, and how that is kept in the track "score_readings"."""
+"""What was read from each picture, and tracks that hold such records as JSON."""
 
 import json
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,20 +22,34 @@ class Reading(NamedTuple):
     names: list[str]
 
 
+def json_track(records: Iterable[tuple[float, object]]) -> Track:
+    """Write each record as a row, padded with spaces. One that is too long is left out."""
+    rows = [(time_s, row) for time_s, one in records if len(row := _json(one)) <= ROW_BYTES]
+    values = np.frombuffer(bytearray().join(row.ljust(ROW_BYTES) for _, row in rows), np.uint8)
+    return Track(np.array([time_s for time_s, _ in rows], float), values.reshape(-1, ROW_BYTES))
+
+
+def json_rows(track: Track) -> list[tuple[float, Any]]:
+    records = (json.loads(row.tobytes()) for row in track.values)
+    return list(zip(track.times_s.tolist(), records, strict=True))
+
+
 def to_track(readings: Sequence[Reading]) -> Track:
-    """Write each reading as a row of JSON, padded with spaces."""
-    rows = bytearray()
-    for _, scores, names in readings:
-        while len(row := json.dumps([scores, names], ensure_ascii=False).encode()) > ROW_BYTES:
-            scores, names = scores if names else scores[:-1], names[:-1]
-        rows += row.ljust(ROW_BYTES)
-    times_s = np.array([reading.time_s for reading in readings], np.float64)
-    return Track(times_s, np.frombuffer(rows, np.uint8).reshape(-1, ROW_BYTES))
+    """Make the track "score_readings". Names give way to the score."""
+    records = []
+    for time_s, scores, names in readings:
+        while names and len(_json([scores, names])) > ROW_BYTES:
+            names = names[:-1]
+        records.append((time_s, [scores, names]))
+    return json_track(records)
 
 
 def from_track(track: Track) -> list[Reading]:
-    rows = (json.loads(row.tobytes()) for row in track.values)
     return [
         Reading(time_s, [Shown(*shown) for shown in scores], names)
-        for time_s, (scores, names) in zip(track.times_s.tolist(), rows, strict=True)
+        for time_s, (scores, names) in json_rows(track)
     ]
+
+
+def _json(record: object) -> bytes:
+    return json.dumps(record, ensure_ascii=False).encode()

@@ -34,7 +34,6 @@ MOST_AGAINST_RULES = 0.34  # of the changes
 
 class Found(NamedTuple):
     picture: int
-    region: Box
     layout: Layout
 
 
@@ -69,23 +68,23 @@ def survey(pictures: Sequence[Luma], rules: ScoreRules) -> list[Found]:
     if len(pictures) < 2:
         return []
     candidates: list[_Candidate] = []
-    bands, searches = list(BANDS), min(MOST_SEARCHES, (len(pictures) + 1) // 2)
+    bands, searches = list(BANDS), 0
     spare = 1 + len(pictures) // PICTURES_FOR_A_SEARCH
     chosen: list[_Candidate] = []
     votes = sum(_stroke_edges(luma).astype(np.uint16) for luma in pictures)
     lasting = votes >= np.clip(len(pictures) // 2, 2, max(3, LEAST_SHARE * len(pictures)))
     for index in _spread(len(pictures)):
-        if searches == 0 or spare == 0:
+        if searches == min(MOST_SEARCHES, (len(pictures) + 1) // 2) or spare == 0:
             break
         # Another picture may show the names that were missed in this one.
         if any(index in one.scores and one.layout.names != UNNAMED for one in chosen):
             continue
         luma, height = pictures[index], len(pictures[index])
         regions = _lasting_regions((_stroke_edges(luma) & lasting).any(0), bands)
-        searches, spare = searches - bool(regions), spare - bool(regions and chosen)
         for region in regions:
-            for layout in find_layouts(luma, region, rules):
-                _add(candidates, Found(index, region, layout), pictures)
+            for layout in find_layouts(luma, region, rules, 0 if chosen else searches):
+                _add(candidates, Found(index, layout), pictures)
+        searches, spare = searches + bool(regions), spare - bool(regions and chosen)
         if chosen := _choose(candidates, len(pictures), rules):
             place = chosen[0].layout.box.y / height
             bands = [(top, bottom) for top, bottom in BANDS if top <= place <= bottom]

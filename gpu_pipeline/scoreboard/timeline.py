@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from gpu_pipeline.core.events import Event
 from gpu_pipeline.scoreboard.readings import Reading
@@ -13,7 +13,7 @@ from gpu_pipeline.sports.score_rules import Score, ScoreRules
 TAKE_BACK_S = 20.0  # it returns to an earlier one: longer than a replay that shows the old box
 RESTART_S = 90.0  # nothing leads to it: a new match or innings
 LOOK_BACK = 40  # runs
-ROLLING_S = 0.75  # an animated counter shows a number on its way for less than this
+PASSING_S = 1.3  # between the pictures on either side of a number that a counter rolls through
 BETWEEN_LOOKS_S = 3.0  # up to here, a score is taken to appear halfway between two pictures
 
 
@@ -45,17 +45,27 @@ def score_events(readings: Sequence[Reading], rules: ScoreRules) -> list[Event]:
 
 
 def name_events(readings: Sequence[Reading]) -> list[Event]:
-    """An event for each stretch in which a name is in the box."""
+    """An event for each stretch in which a name is in the box, whenever that is up."""
+    boxed = [reading for reading in readings if reading.scores]
     events = []
-    open_since: dict[str, list[float]] = {}
-    for time_s, _, names in [*readings, Reading(0.0, [], [])]:
-        for name in [name for name in open_since if name not in names]:
-            times_s = open_since.pop(name)
-            if len(times_s) > 1:
+    for name in sorted({name for one in boxed for name in one.names} - _watermarks(readings)):
+        for is_shown, stretch in groupby(boxed, key=lambda reading: name in reading.names):
+            times_s = [reading.time_s for reading in stretch]
+            if is_shown and len(times_s) > 1:
                 events.append(Event("on_screen", times_s[0], times_s[-1], {"text": name}))
-        for name in dict.fromkeys(names):
-            open_since.setdefault(name, []).append(time_s)
     return sorted(events, key=lambda event: event.start_s)
+
+
+def _watermarks(readings: Sequence[Reading]) -> set[str]:
+    """The names that are seen without the box about as often as with it."""
+    boxless = sum(not reading.scores for reading in readings)
+    seen = Counter((name, bool(scores)) for _, scores, names in readings for name in names)
+    return {
+        name
+        for (name, is_boxed), count in seen.items()
+        if not is_boxed and count > 1
+        if count / boxless > 0.5 * seen[name, True] / max(1, len(readings) - boxless)
+    }
 
 
 def _runs(readings: Sequence[Reading]) -> Iterator[list[Run]]:
@@ -105,18 +115,16 @@ def _trusted(runs: Sequence[Run], rules: ScoreRules) -> list[Run]:
 
 def _is_borne_out(before: Run | None, run: Run, after: Run | None, rules: ScoreRules) -> bool:
     """Whether a score was read twice, or else fits between its neighbours."""
-    is_brief = run.times_s[-1] - run.times_s[0] < ROLLING_S
-    is_passing = is_brief and after and after.times_s[0] - run.times_s[-1] < BETWEEN_LOOKS_S
-    if before and after and is_passing and rules.outcome(before.score, after.score):
-        return False
     if len(run.times_s) > 1:
         return True
     if before and after:
-        return rules.can_follow(before.score, run.score) and rules.can_follow(
-            run.score, after.score
-        )
-    steps = pairwise(one.score for one in (before, run, after) if one)
-    return any(rules.outcome(*step) for step in steps)
+        is_passing = after.times_s[0] - before.times_s[-1] < PASSING_S
+        if is_passing and rules.outcome(before.score, after.score):
+            return False
+        steps = pairwise((before.score, run.score, after.score))
+        return all(rules.can_follow(*step) for step in steps)
+    scores = (one.score for one in (before, run, after) if one)
+    return any(rules.outcome(*step) for step in pairwise(scores))
 
 
 def _merged(runs: Sequence[Run]) -> list[Run]:

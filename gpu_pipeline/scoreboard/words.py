@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 Luma = NDArray[np.uint8]
 
-LOOKALIKES = {"O": "0", "o": "0", "I": "1", "l": "1"}
 # Lengths are in heights of the line.
 HALF_CHARACTER = 0.25
 WIDEST_PITCH = 0.85  # from one character of a word to the next
 WIDEST_SPACE = 1.1
-UNCHANGED = 0.15  # of a patch's contrast
+UNCHANGED = 0.2  # of a patch's contrast
 WORD = re.compile(
     r"[0-9]+(?: ?[-/] ?[0-9]+|(?:[:.][0-9]+)+|(?:st|nd|rd|th)\b)?"
     r"|[:.(#+][0-9][0-9.:/-]*"  # part of a clock, or an aside such as an aggregate

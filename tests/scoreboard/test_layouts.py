@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu_pipeline.scoreboard import layouts
+from gpu_pipeline.scoreboard import fields, layouts
 from gpu_pipeline.scoreboard.words import Box
 from gpu_pipeline.sports.registry import SPORTS
 from tests.scoreboard import boxes
@@ -65,7 +65,7 @@ def test_nothing_is_read_when_the_box_is_down_or_names_other_sides():
 
 def test_a_field_is_recognised_only_when_it_changes(monkeypatch):
     layout = find("soccer", boxes.soccer_joined(0, 0))[0]
-    lines, recognise = [], layouts.recognise
-    monkeypatch.setattr(layouts, "recognise", lambda *a: lines.append(a) or recognise(*a))
+    lines, recognise = [], fields.recognise
+    monkeypatch.setattr(fields, "recognise", lambda *a: lines.append(a) or recognise(*a))
     assert layout.read(boxes.draw(boxes.soccer_joined(0, 0, time_s=31), seed=1)) and not lines
     assert layout.read(boxes.draw(boxes.soccer_joined(0, 8))).score["CHE"] == "8" and lines
