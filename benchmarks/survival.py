@@ -1,6 +1,7 @@
 """200 short games on a cluster that keeps failing must rank as they do undisturbed.
 
 Workers are killed at random, a node is removed, one file hangs, and the driver is killed twice.
+Then a long game is divided, and loses a worker.
 
     python -m benchmarks.survival
 """
@@ -22,8 +23,10 @@ from benchmarks.harness.logged_run import command, read_log
 from benchmarks.harness.trial_cluster import TrialCluster, isolated, wait_until
 from benchmarks.synthetic.tiny_games import write_tiny_games
 from gpu_pipeline import rank, status
+from gpu_pipeline.scheduling.divided import MIN_PIECE_BYTES
 
 GAMES = 200
+LONG_GAME_S = 600
 WORKER_KILLS = 8
 HANG_TIMEOUT_S = 30
 
@@ -37,15 +40,17 @@ def figures(work: Path) -> Iterator[Figure]:
         options = (f"--address={cluster.address}", f"--hang-timeout={HANG_TIMEOUT_S}")
         subprocess.run(command(season, calm, *options), check=True, capture_output=True)
 
-        (season / "hangs.mp4").write_bytes(bytes(1 << 20))  # the largest, so it starts first
+        # The largest, so it starts first, but too small to be divided.
+        (season / "hangs.mp4").write_bytes(bytes(MIN_PIECE_BYTES))
         chance = random.Random(0)
         faults = dict.fromkeys(chance.sample(range(5, GAMES - 10), WORKER_KILLS), "worker")
-        schedule = sorted([*faults.items(), (50, "driver"), (100, "node"), (150, "driver")])
+        others = [(GAMES // 4, "driver"), (GAMES // 2, "node"), (3 * GAMES // 4, "driver")]
+        schedule = sorted([*faults.items(), *others])
         began = time.time()
         stored_by: dict[str, float] = {}
 
-        def start_driver() -> subprocess.Popen:
-            arguments = command(season, stormy, *options)
+        def start_driver(folder: Path = season) -> subprocess.Popen:
+            arguments = command(folder, stormy, *options)
             return subprocess.Popen(arguments, stdout=subprocess.DEVNULL)
 
         def has_finished(count: int) -> bool:
@@ -69,12 +74,22 @@ def figures(work: Path) -> Iterator[Figure]:
                 _kill_a_worker(season)
         code = driver.wait()
 
+        write_tiny_games(late := work / "late", 1, seconds=LONG_GAME_S)
+        (late / "game-0000.mp4").rename(late / "long.mp4")
+        subprocess.run(command(late, calm, *options), check=True, capture_output=True)
+        late_began, driver = time.time(), start_driver(late)
+        _kill_a_worker(late)
+        driver.wait()
+
     starts = [start for start in read_log(season, "start", began) if start["game"] != "hangs"]
     repeated = [one for one in starts if one["time"] > stored_by.get(one["game"], float("inf"))]
     failed = {record.game: record.reason for record in status(stormy) if record.status != "done"}
     expected, found = rank(calm, top=0), rank(stormy, top=0)
     yield Figure("exit code", code, exactly(1))
-    yield Figure("the hanging file is set aside", "hangs" in failed, exactly(1))
+    yield Figure("the hanging file is set aside", "hung" in failed.get("hangs", ""), exactly(1))
+    chunks = [start["game"] for start in read_log(late, "start", late_began)]
+    yield Figure("chunks of the long game", len(set(chunks)), at_least(2))
+    yield Figure("chunks that were read again", len(chunks) - len(set(chunks)), exactly(1))
     yield Figure("other games not done", len(failed.keys() - {"hangs"}), at_most(0), str(failed))
     starts_made = f"{len(starts)} starts for {GAMES} games"
     yield Figure("starts after the game was stored", len(repeated), at_most(0), starts_made)
@@ -84,7 +99,7 @@ def figures(work: Path) -> Iterator[Figure]:
 
 
 def _kill_a_worker(season: Path) -> None:
-    """The next one to start a game."""
+    """The next one to start a game or a chunk."""
     now = time.time()
     wait_until(lambda: read_log(season, "start", now), "a game to start")
     with suppress(ProcessLookupError):

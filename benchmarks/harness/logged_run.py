@@ -23,6 +23,11 @@ class LoggedAnalyser(GameAnalyser):
         _log(folder, "end", game=job.game.name)
         return result
 
+    def analyse_piece(self, piece, progress, **options):
+        if piece.step == "general pass":
+            _log(Path(piece.job.game.source).parent, "start", game=piece.id)
+        return super().analyse_piece(piece, progress, **options)
+
 
 def command(folder: Path, archive: Path, *options: str) -> list[str]:
     return [
