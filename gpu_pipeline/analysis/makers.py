@@ -83,8 +83,8 @@ def words(given: Given) -> PartResult:
 
 def exact_cuts(given: Given, sampler: FrameSampler) -> PartResult:
     """A skimmed game has none: its clips get their exact edges when they are delivered."""
-    found = [] if is_skimmed(sampler.info, sampler.options) else find_cuts(given.tracks)
-    cuts = [cut for cut in found if given.span[0] <= cut.start_s < given.span[1]]
+    skimmed = is_skimmed(sampler.info, sampler.options)
+    cuts = [] if skimmed else find_cuts(given.tracks, span=given.span)
     return PartResult({"exact_cuts": locate_cuts(cuts, sampler)})
 
 

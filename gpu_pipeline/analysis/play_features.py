@@ -1,5 +1,7 @@
 """The six general features: for each play, and as curves over the whole game."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -90,13 +92,16 @@ class _Signals:
         self._studio = spans_of((e for e in events if e.details.get("cue") == "studio"), "break")
         self.speech = spans_of(events, "speech")
         self.excited = spans_of(events, "excited_speech")
-        self._doubt_s = excitement_doubt_s(
-            game_data.tracks, self.speech, game_data.parameters.excitement, game_data.models
-        )
         self.energy = live_energy(game_data.tracks)
         self._loud = loud_spans(game_data.tracks, game_data.parameters.loudness)
         self.motion = motion_between_cuts(game_data.tracks, self.cuts_s, gradual_spans(events))
         self._in_replay = inside(self.replays, self.motion.times_s)
+        self._game_data = game_data
+
+    @cached_property
+    def _doubt_s(self) -> Track:
+        game = self._game_data
+        return excitement_doubt_s(game.tracks, self.speech, game.parameters.excitement, game.models)
 
     def features(self, play: Play, replays: list[Span]) -> dict[str, float | None]:
         window = feature_window(play)

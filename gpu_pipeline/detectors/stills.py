@@ -85,7 +85,9 @@ def find_stills(
         "freeze": parameters.shortest_freeze_s,
         "caption": parameters.shortest_caption_s,
     }
-    cued = [(still, cue) for still in stills if (cue := cue_of(still))]
+    lasting = merge(still for still in stills if still[1] - still[0] >= min(shortest_s.values()))
+    hopeful = [run for run in merge(stills) if touching(lasting, *run)]  # judging one is dear
+    cued = [(one, cue) for one in stills if touching(hopeful, *one) and (cue := cue_of(one))]
     sure = merge(still for still, cue in cued if still[1] - still[0] >= shortest_s[cue])
     # However short, a still picture that adjoins another, as in a line-up, is part of the break.
     joined = [run for run in merge(still for still, _ in cued) if touching(sure, *run)]

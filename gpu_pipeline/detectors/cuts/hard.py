@@ -13,6 +13,7 @@ from gpu_pipeline.core.track_layouts import MOTION_INTERVAL_S, SIGNATURE_PLANES,
 from gpu_pipeline.core.tracks import Track, Tracks
 from gpu_pipeline.detectors.cuts.gradual import distances, find_gradual_cuts
 
+CONTEXT_S = 60.0  # nothing further away bears on a cut
 DENSITY_SCALE_S = 5.0
 MOTION_STEP_S = 0.1
 FARTHEST_MOTION_S = 0.45
@@ -21,8 +22,10 @@ WANDERING_EXPONENT = 0.15  # by which the way travelled outgrows the distance be
 AROUND_ROWS = (3, 18)  # the fewest and the most neighbours on each side
 
 
-def find_cuts(tracks: Tracks, parameters: Parameters = DEFAULTS) -> list[Event]:
-    """A `cut` at the first decoded picture of each new shot, in order.
+def find_cuts(
+    tracks: Tracks, parameters: Parameters = DEFAULTS, span: Span = (0.0, np.inf)
+) -> list[Event]:
+    """A `cut` at the first decoded picture of each new shot in the span, in order.
 
     `after_s` is the picture before, and `exact` says that none was skipped between the two.
     A dissolve or wipe is one `gradual` cut at its end, and lasts from `from_s` to `to_s`.
@@ -30,10 +33,13 @@ def find_cuts(tracks: Tracks, parameters: Parameters = DEFAULTS) -> list[Event]:
     if len(tracks["change"]) < 2:
         return []
     new = _new_pictures(tracks["change"], parameters.cuts)
+    around = (span[0] - CONTEXT_S, span[1] + CONTEXT_S)
     signature, change, coverage = (
-        Track(tracks[name].times_s[new], tracks[name].values[new])
+        Track(tracks[name].times_s[new], tracks[name].values[new]).between(*around)
         for name in ("signature", "change", "coverage")
     )
+    if len(change) < 2:
+        return []
     times_s = change.times_s
     signature, change = _mend_flashes(signature, change, parameters.cuts)
     jumps = _jumps(change, parameters.cuts)
@@ -53,7 +59,8 @@ def find_cuts(tracks: Tracks, parameters: Parameters = DEFAULTS) -> list[Event]:
         # Decoding again would not sharpen a cut that has no single frame.
         details = {"after_s": from_s, "exact": True, "gradual": True}
         cuts.append(Event("cut", to_s, to_s, details | {"from_s": from_s, "to_s": to_s}))
-    return sorted(cuts, key=lambda cut: cut.start_s)
+    own = (cut for cut in cuts if span[0] <= cut.start_s < span[1])
+    return sorted(own, key=lambda cut: cut.start_s)
 
 
 def cut_density(cuts_s: ArrayLike, duration_s: float, times_s: ArrayLike) -> NDArray[np.float64]:
