@@ -1,6 +1,6 @@
-"""How long a user waits on a stored season of 2,430 games and 700,000 plays. Linux only.
+"""How long a user waits, on a stored season and on a few games. Linux only.
 
-    python -m benchmarks.interactive [commands] [search] [page]
+    python -m benchmarks.interactive [commands] [calls] [search] [page]
 
 The plays are random, but one more game, whose plays rank first, is real footage as XDCAM HD422.
 """
@@ -18,20 +18,21 @@ from pathlib import Path
 
 from playwright.sync_api import Page
 
+import gpu_pipeline as highlights
+from benchmarks.datasets.broadcasts import source
 from benchmarks.harness.browser import chromium, review_server
 from benchmarks.harness.figures import Figure, Target, at_most, report
 from benchmarks.harness.processes import Cost
 from benchmarks.synthetic.numbered import described
 from benchmarks.synthetic.seasons import captioned_season, stored_season
 from benchmarks.synthetic.splices import baseball
-from gpu_pipeline import rank
 from gpu_pipeline.archive.writer import ArchiveWriter
 from gpu_pipeline.core.csv import write_csv
 from gpu_pipeline.core.games import GameResult
 from gpu_pipeline.core.segments import Segment
-from gpu_pipeline.ranking.feedback import feedback
-from gpu_pipeline.training.ranker import train
 
+SIZES = {"season": (2430, 700_000), "ten games": (10, 2900)}  # games and plays
+REAL_GAME = "soccer_bundesliga"
 REPEATS = 3
 EARLIER_VOTES = 200
 SCORED_PLAYS = 1000
@@ -51,26 +52,60 @@ Wait = tuple[str, Target | None, Target | None, list[Cost]]  # with targets in s
 
 
 def figures(parts: Sequence[str]) -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as scratch:
-        archive = shutil.copytree(stored_season(), Path(scratch, "season"))
-        _vote_and_train(archive, Path(scratch, "scores.csv"))
-        for part in parts:
-            for name, seconds, memory, costs in PARTS[part](archive):
-                wall_s = statistics.median(cost.wall_s for cost in costs)
-                cpu_s = statistics.median(cost.cpu_s for cost in costs)
-                yield Figure(f"{name}, seconds", wall_s, seconds, f"{cpu_s:.2f} CPU s")
-                yield Figure(f"{name}, peak MB", max(cost.peak_mb for cost in costs), memory)
+    for size, (games, plays) in SIZES.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            archive = shutil.copytree(stored_season(games, plays), Path(scratch, "season"))
+            _vote_and_train(archive, archive.with_name("scores.csv"))
+            _add_master(archive)
+            for part in (one for one in parts if one != "search" or size == "season"):
+                for name, seconds, memory, costs in PARTS[part](archive):
+                    wall_s = statistics.median(cost.wall_s for cost in costs)
+                    cpu_s = statistics.median(cost.cpu_s for cost in costs)
+                    peak_mb = max(cost.peak_mb for cost in costs)
+                    yield Figure(f"{size}: {name}, seconds", wall_s, seconds, f"{cpu_s:.2f} CPU s")
+                    if peak_mb:
+                        yield Figure(f"{size}: {name}, peak MB", peak_mb, memory)
 
 
 def commands(archive: Path) -> Iterator[Wait]:
-    quick, ranking = (at_most(0.5), None), (at_most(3), at_most(1000))
+    quick, ranking, other = (at_most(0.5), None), (at_most(3), at_most(1000)), (None, None)
+    *games, master = highlights.status(archive)
+    analysed = shutil.copytree(archive, archive.with_name("analysed"))
+    highlights.run(source(REAL_GAME), analysed, device="cpu", workers=1)
+    scores, best = archive.with_name("scores.csv"), highlights.rank(archive, top=1)[0].id
+    edl, plot, reel = (archive.with_name(name) for name in ("cut.edl", "plot.png", "reel.mp4"))
     for name, targets, arguments in (
         ("`--help`", quick, ["--help"]),
+        ("`inspect`", other, ["inspect", master.source]),
         ("`status`", quick, ["status", archive]),
+        ("`run`, with nothing new", other, ["run", source(REAL_GAME), "--out", analysed]),
+        ("`events`", other, ["events", analysed, REAL_GAME]),
+        ("`plot`", other, ["plot", analysed, REAL_GAME, "-o", plot]),
         ("`rank`", ranking, ["rank", archive]),
         ("`rank --user`, trained", ranking, ["rank", archive, "--user", "editor"]),
+        ("`feedback`", other, ["feedback", archive, "--user", "editor", "--keep", best]),
+        ("`export`", other, ["export", archive, "--game", master.game, "-o", edl]),
+        ("`reel`", other, ["reel", archive, "--game", master.game, "--top", 1, "-o", reel]),
+        ("`train`", other, ["train", archive, scores]),
+        ("`evaluate`", other, ["evaluate", archive, scores]),
     ):
-        yield name, *targets, [_run([str(word) for word in arguments]) for _ in range(REPEATS)]
+        yield name, *targets, [_run(arguments) for _ in range(REPEATS)]
+    yield "`forget`", *other, [_run(["forget", analysed, one.game]) for one in games[:REPEATS]]
+
+
+def calls(archive: Path) -> Iterator[Wait]:
+    """The same from a program that is already running."""
+    master, scores = highlights.status(archive)[-1].game, archive.with_name("scores.csv")
+    chosen = highlights.Query(game=master)
+    for name, call in {
+        "status": lambda: highlights.status(archive),
+        "events": lambda: highlights.events(archive, master),
+        "rank": lambda: highlights.rank(archive),
+        "feedback": lambda: highlights.feedback(archive, user="editor"),
+        "export": lambda: highlights.export(archive, archive.with_name("cut.edl"), query=chosen),
+        "evaluate": lambda: highlights.evaluate(archive, scores),
+    }.items():
+        yield f"`{name}()`", None, None, [_called(call) for _ in range(REPEATS)]
 
 
 def search(_: Path) -> Iterator[Wait]:
@@ -82,7 +117,6 @@ def search(_: Path) -> Iterator[Wait]:
 
 def page(archive: Path) -> Iterator[Wait]:
     """Waits in the browser, with the server's CPU time and memory."""
-    _add_master(archive)
     started_s = time.perf_counter()
     with review_server(archive) as (url, server):
         wall_s, (cpu_s, peak_mb) = time.perf_counter() - started_s, _usage(server.pid)
@@ -124,9 +158,15 @@ def _vote(tab: Page) -> None:
     tab.keyboard.press("u")
 
 
-def _run(arguments: list[str]) -> Cost:
+def _called(call: Callable[[], object]) -> Cost:
+    start_cpu_s, start_s = time.process_time(), time.perf_counter()
+    call()
+    return Cost(time.process_time() - start_cpu_s, time.perf_counter() - start_s, 0)
+
+
+def _run(arguments: Sequence[object]) -> Cost:
     before, start_s = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    command = [sys.executable, "-c", REPORTING_MEMORY, *arguments]
+    command = [sys.executable, "-c", REPORTING_MEMORY, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     wall_s, after = time.perf_counter() - start_s, resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
@@ -145,13 +185,14 @@ def _peak_mb(status: str) -> float:
 
 def _vote_and_train(archive: Path, scores: Path) -> None:
     """The slowest case: trained sub-models, and a user with a history."""
-    plays = rank(archive, top=100 * SCORED_PLAYS)[::100]
+    ranked = highlights.rank(archive, top=100 * SCORED_PLAYS)
+    plays = ranked[:: len(ranked) // SCORED_PLAYS][:SCORED_PLAYS]
     with scores.open("w", newline="") as stream:
         write_csv(stream, [vars(play) for play in plays])
-    train(archive, scores)
+    highlights.train(archive, scores)
     ids = [play.id for play in plays]
     half = EARLIER_VOTES // 2
-    feedback(archive, user="editor", keep=ids[1 : half + 1], reject=ids[-half:])
+    highlights.feedback(archive, user="editor", keep=ids[1 : half + 1], reject=ids[-half:])
 
 
 def _add_master(archive: Path) -> None:
@@ -164,11 +205,11 @@ def _add_master(archive: Path) -> None:
         for n in range(61)
     ]
     with ArchiveWriter(archive) as writer:
-        record = described(baseball("XDCAM HD422"), sport="baseball")
+        record = described(baseball("XDCAM HD422"), game="master", sport="baseball")
         writer.write(GameResult(record, segments=segments))
 
 
-PARTS = {"commands": commands, "search": search, "page": page}
+PARTS = {"commands": commands, "calls": calls, "search": search, "page": page}
 
 if __name__ == "__main__":
     report(figures(sys.argv[1:] or list(PARTS)))
