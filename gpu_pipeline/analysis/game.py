@@ -82,6 +82,7 @@ class PieceAnalyser:
         self._progress = progress or (lambda done_s, total_s: None)
         self._options = DecodeOptions(nvdec=nvdec, threads=threads)
         self._route: Route | None = None
+        self._probed: MediaInfo | None = None
         self._done_s = 0.0
 
     def analyse(self, piece: Piece) -> PieceResult:
@@ -111,9 +112,8 @@ class PieceAnalyser:
         """Do a piece that reads the source, with fallbacks for NVDEC, memory and shortcuts."""
         job, options = piece.job, self._options
         with self._stopwatch.stage("first look"):
-            self._info: MediaInfo = piece.info or probe(
-                job.game.source, job.game.audio_tracks, job.game.programme
-            )
+            source = (job.game.source, job.game.audio_tracks, job.game.programme)
+            self._info = self._probed = piece.info or self._probed or probe(*source)
         if piece.step == "signature" and job.stored:
             with self._stopwatch.stage("read"):
                 result.signature = take_signature(

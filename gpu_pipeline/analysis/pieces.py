@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from gpu_pipeline.analysis.chunks import Chunk, Extraction
 from gpu_pipeline.analysis.jobs import Job
-from gpu_pipeline.analysis.parts import Part, Step
+from gpu_pipeline.analysis.parts import PARTS, Part, Step
 from gpu_pipeline.core.games import PartResult, Signature
 from gpu_pipeline.core.spans import Span
 from gpu_pipeline.core.timecode import format_hms
@@ -53,6 +53,12 @@ class Piece:
     info: MediaInfo | None = None  # None: the source is still to be probed
     division: Division = WHOLE  # for the plan
     all_references: bool = False  # no frame that others lean on may be dropped
+
+    @property
+    def holds_up_others(self) -> bool:
+        """Whether it is an undivided look, for which its game's other workers soon have to wait."""
+        is_look = self.step in ("first look", "closer look")
+        return is_look and not any(PARTS[name].is_divisible for name in self.parts)
 
     @property
     def id(self) -> str:

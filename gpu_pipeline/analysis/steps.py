@@ -98,7 +98,7 @@ class _Analysis:
     def _first_look_and_plan(self) -> Steps[list[Chunk]]:
         job = self._job
         if not job.resumes and not job.is_growing:
-            plan, *looks = yield from self._do([self._plan(), *self._first_looks()])
+            *looks, plan = yield from self._do([*self._first_looks(), self._plan()])
             self._info = plan.info
             self._take(looks)
             return plan.chunks

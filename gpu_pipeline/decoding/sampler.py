@@ -1,8 +1,9 @@
 """Closer looks: chosen spans, or pictures scattered over the file, at a chosen size."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain, zip_longest
 
 import av
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from gpu_pipeline.core.tracks import Track
 from gpu_pipeline.decoding.batches import FrameBatch, Size
 from gpu_pipeline.decoding.nvdec import opener
+from gpu_pipeline.decoding.prefetch import prefetch
 from gpu_pipeline.decoding.resize import Batcher, Framing
 from gpu_pipeline.media.demuxer import Demuxer
 from gpu_pipeline.media.packets import (
@@ -24,6 +26,7 @@ from gpu_pipeline.media.probe import WHOLE_PICTURE, MediaInfo, Window
 from gpu_pipeline.media.seek import SpanReader
 
 BATCH_PIXELS = 32 * 640 * 360
+MOST_THREADS = 4
 # A shorter file may have too few keyframes to stand for it, and is cheap to decode.
 SHORT_FILE_S = 15.0
 SHORT_FILE_BYTES = 20_000_000
@@ -117,16 +120,29 @@ class FrameSampler(ExitStack):
         return Batcher(framing, device, frames, height, averaged=True, any_colours=any_colours)
 
     def _scattered_keyframes(self, count: int) -> Iterator[Picture]:
-        info, seen = self.info, set()
+        """Threads take turns at them, since nothing else of a game can start before these."""
+        # Evenly spaced pictures could fall in step with a programme's own rhythm.
+        shares = (np.arange(count) + np.random.default_rng(0).random(count)) / count
+        threads = 1 if self.options.nvdec else min(self.options.threads or 1, MOST_THREADS)
+        own, *others = (self._keyframes_near(shares[n::threads]) for n in range(threads))
+        turns, seen = [own, *(prefetch(other, 2) for other in others)], set()
+        for key, picture in filter(None, chain.from_iterable(zip_longest(*turns))):
+            if picture and key not in seen:
+                seen.add(key)
+                yield picture
+
+    def _keyframes_near(
+        self, shares: Iterable[float]
+    ) -> Generator[tuple[object, Picture | None], None, None]:
+        """For each share of the file, a keyframe's place, and its picture unless it repeats."""
+        info, key = self.info, None
         with Demuxer(info, opener=opener(self.options)) as demuxer:
             decoder = PictureDecoder(info, demuxer.video, replace(self.options, threads=1))
-            # Evenly spaced pictures could fall in step with a programme's own rhythm.
-            for share in (np.arange(count) + np.random.default_rng(0).random(count)) / count:
+            for share in shares:
                 time_s, packets = float(share * info.duration_s), demuxer.keyframe_near(share)
-                if packets and (key := (packets[0].pts, packets[0].pos)) not in seen:
-                    seen.add(key)
-                    if frame := decoder.still(packets, time_s):
-                        yield Picture(time_s, frame, 1)
+                last, key = key, (packets[0].pts, packets[0].pos) if packets else None
+                frame = decoder.still(packets, time_s) if key not in (None, last) else None
+                yield key, Picture(time_s, frame, 1) if frame else None
 
     def _batches(
         self, pictures: Iterable[Picture], size: Size, any_colours: bool = False

@@ -196,7 +196,7 @@ class Scheduler:
                 self._divided[divided] = replace(task, faults=[])
                 self._next_step(divided)
             if task:
-                threads = self._pool.threads(worker, len(self._waiting) + len(self._busy()))
+                threads = self._pool.threads(worker, self._rivals(task))
                 work = task.piece or self._load(task.job)
                 worker.call("analyse", work, worker.slot.nvdec, threads)
             elif task := next((task for task in self._waiting if not task.is_probed), None):
@@ -209,6 +209,13 @@ class Scheduler:
             worker.task, self._starved_s = task, 0.0
             if task.fetches:
                 worker.fetched.add(task.fetches)
+
+    def _rivals(self, task: Task) -> int:
+        """How many tasks want cores while this one does, itself included."""
+        tasks = [*self._waiting, *filter(None, (worker.task for worker in self._pool.workers))]
+        if task.piece and task.piece.holds_up_others:
+            return 1 + sum(other.divided is not task.divided for other in tasks)
+        return len(tasks)
 
     def _next_task(self, worker: WorkerHandle) -> Task | None:
         """The first task that suits a worker. A span on S3 stays with the one that fetched it."""

@@ -24,10 +24,12 @@ def score_layouts(given: "Given", sampler: "FrameSampler") -> PartResult:
     if sampler.info.video_index is None or not ocr_version():
         return PartResult()
     from gpu_pipeline.scoreboard.looks import Pictures, find_box
+    from gpu_pipeline.scoreboard.ocr import using_cores
 
     pictures = Pictures(sampler, given.tracks["keyframes"])
     rules = given.sport.declaration.score_rules
-    return PartResult({"score_layouts": find_box(pictures, given.duration_s, rules)})
+    with using_cores(sampler.options.threads or 1):
+        return PartResult({"score_layouts": find_box(pictures, given.duration_s, rules)})
 
 
 def score_readings(given: "Given", sampler: "FrameSampler") -> PartResult:

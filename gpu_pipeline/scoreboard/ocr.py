@@ -4,6 +4,9 @@ The models run straight on onnxruntime. rapidocr's own code is never imported, s
 download other models, and pads every word to the width of a line.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from importlib.metadata import distribution
 from typing import Any
@@ -21,14 +24,28 @@ DETECTOR_STRIDE = 32
 TEXT_PROBABILITY = 0.25
 LEAST_CONTRAST = 32  # grey levels; a flat patch is not stretched into noise
 UNSHRINK = 1.3  # the detector marks only the core of each line
+MOST_THREADS = 4
+
+_threads = ContextVar("threads", default=1)
+
+
+@contextmanager
+def using_cores(cores: int) -> Iterator[None]:
+    """Inside, the models run on that many cores. Their answers do not depend on it."""
+    token = _threads.set(min(cores, MOST_THREADS))
+    try:
+        yield
+    finally:
+        _threads.reset(token)
 
 
 @cache
-def _session(model: str) -> Any:
+def _session(model: str, threads: int) -> Any:
     cv2.setNumThreads(1)
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 3
     path = distribution("rapidocr").locate_file(f"rapidocr/models/PP-OCRv6_{model}_small.onnx")
     return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
@@ -36,14 +53,15 @@ def _session(model: str) -> Any:
 
 @cache
 def _alphabet() -> list[str]:
-    return ["", *_session("rec").get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+    metadata = _session("rec", _threads.get()).get_modelmeta().custom_metadata_map
+    return ["", *metadata["character"].splitlines(), " "]
 
 
 def _run(model: str, picture: NDArray[Any], size: tuple[int, int]) -> NDArray[np.float32]:
     shrinks = size[1] < len(picture)
     scaled = cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
     planes = np.repeat(scaled[None, None].astype(np.float32) / 127.5 - 1, 3, axis=1)
-    return _session(model).run(None, {"x": planes})[0][0]
+    return _session(model, _threads.get()).run(None, {"x": planes})[0][0]
 
 
 def find_lines(luma: Luma, region: Box, zoom: float) -> list[Box]:
