@@ -146,9 +146,7 @@ def _draw_findings(
     trail = to_picture(corners[0], [*path_m.between(time_s - TRAIL_S, time_s).values, *feet_m])
     axes.plot(*trail.T, color="yellow", marker="o", markevery=[-1], mec="black")
     homographies = CourtFitter("cpu").through(torch.tensor(corners).float())
-    flow = player_flow(
-        small.luma[rows, None], homographies[:, None], torch.tensor(feet_m).float(), aspect
-    )
+    flow = player_flow(small.luma[rows], homographies, torch.tensor(feet_m).float(), aspect)
     _draw_flow(axes, closer, flow)
     return "the near player is at ({:.1f}, {:.1f}) m".format(*feet_m[0])
 

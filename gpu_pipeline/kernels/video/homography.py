@@ -1,5 +1,7 @@
 """Plane-to-plane mappings and crops. Picture points are (x, y) as fractions of the picture."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample, pad
@@ -52,13 +54,21 @@ def crop(pictures: Tensor, boxes: Tensor, size: tuple[int, int]) -> Tensor:
     """One box from each picture [N, H, W], scaled to `size` (width, height), as floats.
 
     Boxes [N, 4] are left, top, right and bottom, as fractions. Beyond the picture lies zero.
+    This is RoIAlign with 2x2 samples a pixel. torchvision's takes over a second to import.
     """
-    from torchvision.ops import roi_align  # over a second to import, and only tennis needs it
+    left, top, right, bottom = (boxes * 2 - 1).T[..., None, None]
+    across, down = pixel_centres(2 * size[1], 2 * size[0], pictures.device).unbind(-1)
+    x, y = left.lerp(right, across[:1]), top.lerp(bottom, down[:, :1])
+    grid = torch.stack(torch.broadcast_tensors(x, y), 1).movedim(1, -1)
+    samples = grid_sample(pictures[:, None].float(), grid, align_corners=False)[:, 0]
+    rows = samples[:, ::2] + samples[:, 1::2]
+    return (rows[..., ::2] + rows[..., 1::2]) / 4
 
-    count, height, width = pictures.shape
-    left, top, right, bottom = boxes.unbind(1)
-    index = torch.arange(count, device=pictures.device)
-    regions = torch.stack((index, left * width, top * height, right * width, bottom * height), 1)
-    return roi_align(
-        pictures[:, None].float(), regions, size[::-1], sampling_ratio=2, aligned=True
-    )[:, 0]
+
+def block_means(planes: Tensor, side_px: int) -> Tensor:
+    """Bytes [..., H, W] shrunk by an even factor, as floats."""
+    pairs = planes.view(torch.int16)  # several times as fast as taking every other column
+    sums = (pairs & 255).add_((pairs >> 8).bitwise_and_(255))
+    sums = reduce(torch.add, sums.unflatten(-2, (-1, side_px)).unbind(-2))
+    sums = reduce(torch.add, sums.unflatten(-1, (-1, side_px // 2)).unbind(-1))
+    return sums.float().div_(side_px**2)

@@ -42,6 +42,6 @@ DECLARATION = Declaration(
     ),
     video=Step(version=1),
     audio=Step(version=1, models=("hit", "applause")),
-    closer_look=Step(version=1),
+    closer_look=Step(version=2),
     events=Step(version=3, models=("swing", "overhead")),
 )

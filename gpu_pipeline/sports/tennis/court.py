@@ -25,6 +25,7 @@ MIN_SUPPORT = 0.75  # for a fit that is measured with
 FIRM_SUPPORT = 0.82  # a fit with less may be one line out
 POINTS_PER_LINE = 16
 LONG_POINTS = len(LONG_LINES_M) * POINTS_PER_LINE
+NEAR_PX, FAR_PX = 6, 10  # how far out a fit may be; from far, the net may pass for a line
 LINES_TRIED = 11
 FITS_TRIED = 3
 LONG_LINE = 0.3  # of the picture
@@ -73,7 +74,7 @@ class CourtFitter:
         """The homographies that put the court's corners there."""
         return homography_between(self._corners, corners)
 
-    def follow(self, luma: Tensor, homographies: Tensor, *, reach_px: int = 10) -> CourtFits:
+    def follow(self, luma: Tensor, homographies: Tensor, reach_px: int = NEAR_PX) -> CourtFits:
         """Correct fits that are at most `reach_px` out."""
         moved, on_line = lines.snap_to_lines(
             luma, homographies, self._points, self._directions, reach_px=reach_px
@@ -85,6 +86,10 @@ class CourtFitter:
         ]
         support = (shares[0] * shares[1]).sqrt().where(self._plausible(moved), 0)
         return CourtFits(moved, support)
+
+    def settle(self, luma: Tensor, homographies: Tensor) -> CourtFits:
+        """Correct fits that are at most FAR_PX out."""
+        return self.follow(luma, self.follow(luma, homographies, FAR_PX).homographies)
 
     def find(self, luma: Tensor) -> tuple[CourtFits, Tensor]:
         """The best fit to each picture, and whether [N] it shows long lines both ways."""
@@ -101,10 +106,7 @@ class CourtFitter:
         guesses = self._guesses(sides, crosses)
         scores = self._scores(guesses, down, across).where(self._plausible(guesses), -torch.inf)
         best = guesses.take_along_dim(scores.topk(FITS_TRIED).indices[..., None, None], 1)
-        repeated = luma.repeat_interleave(FITS_TRIED, 0)
-        fits = self.follow(
-            repeated, self.follow(repeated, best.flatten(0, 1)).homographies, reach_px=6
-        )
+        fits = self.settle(luma.repeat_interleave(FITS_TRIED, 0), best.flatten(0, 1))
         support, winner = fits.support.view(-1, FITS_TRIED).max(1)
         chosen = fits.homographies.view_as(best).take_along_dim(winner[:, None, None, None], 1)
         lined = ((sides[..., 2] > LONG_LINE).sum(1) >= 2) & (crosses[..., 2] > LONG_LINE).any(1)
@@ -173,38 +175,49 @@ class CourtFitter:
 class CourtTracker:
     """Follows the court through one shot, and searches afresh whenever it is lost."""
 
-    GROUP = 6  # pictures corrected at once, while the camera is still
-    DRIFT = 0.008  # of the picture: any further, and the next picture needs a newer start
+    LARGEST_GROUP = 12  # of pictures corrected at once, while the camera is steady
+    DRIFT = 0.008  # of the picture: any further from the forecast, and a fit is corrected again
+    CONCESSION = 0.02  # of support, for each search that finds nothing better: the paint is worn
 
     def __init__(self, fitter: CourtFitter) -> None:
         self._fitter = fitter
-        self._last: Tensor | None = None
+        self._last: Tensor | None = None  # the corners in the latest picture
+        self._step: Tensor | float = 0.0  # how far they have been moving with each picture
+        self._group = 2
+        self._firm_support = FIRM_SUPPORT
 
     def track(self, luma: Tensor) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The corners [N, 4, 2] in the next pictures, NaN where no court fits, and the support."""
-        parts: list[CourtFits] = []
-        done = 0
+        parts, done = [], 0
         while done < len(luma):
-            parts.append(self._advance(luma[done : done + self.GROUP]))
-            self._last = (
-                parts[-1].homographies[-1] if parts[-1].support[-1] >= MIN_SUPPORT else None
-            )
-            done += len(parts[-1].support)
-        corners = self._fitter.corners(torch.cat([part.homographies for part in parts]))
-        support = torch.cat([part.support for part in parts])
+            fits = self._advance(luma[done : done + self._group])
+            corners, count = self._fitter.corners(fits.homographies), len(fits.support)
+            parts.append((corners, fits.support))
+            if self._last is not None:
+                self._step = (corners[-1] - self._last) / count
+            self._last = corners[-1] if fits.support[-1] >= MIN_SUPPORT else None
+            self._group = min(2 * count, self.LARGEST_GROUP)
+            done += count
+        corners, support = map(torch.cat, zip(*parts, strict=True))
         corners = corners.where(support[:, None, None] >= MIN_SUPPORT, torch.nan)
         return corners.cpu().numpy(), support.cpu().numpy()
 
     def _advance(self, luma: Tensor) -> CourtFits:
         """The best fits for one or more of the leading pictures."""
-        rivals = []
-        if self._last is not None:
-            fits = self._fitter.follow(luma, self._last.expand(len(luma), 3, 3))
-            moved = self._fitter.corners(fits.homographies) - self._fitter.corners(self._last)
-            firm = (moved.abs().amax((1, 2)) < self.DRIFT) & (fits.support >= FIRM_SUPPORT)
-            if count := int(firm.cumprod(0).sum()):
-                return CourtFits(fits.homographies[:count], fits.support[:count])
-            rivals.append(self._fitter.follow(luma[:1], fits.homographies[:1], reach_px=6))
-        if not rivals or rivals[0].support < FIRM_SUPPORT:
-            rivals.append(self._fitter.find(luma[:1])[0])
-        return max(rivals, key=lambda fit: float(fit.support))
+        if self._last is None:
+            self._step, self._firm_support = 0.0, FIRM_SUPPORT
+            return self._fitter.find(luma[:1])[0]
+        ahead = torch.arange(1, len(luma) + 1, device=luma.device)[:, None, None]
+        forecast = self._last + ahead * self._step
+        fits = self._fitter.follow(luma, self._fitter.through(forecast))
+        drift = (self._fitter.corners(fits.homographies) - forecast).abs().amax((1, 2))
+        firm = (drift < self.DRIFT) & (fits.support >= self._firm_support)
+        if count := int(firm.cumprod(0).sum()):
+            return CourtFits(fits.homographies[:count], fits.support[:count])
+        followed = self._fitter.settle(luma[:1], fits.homographies[:1])
+        if followed.support >= self._firm_support:
+            return followed
+        found = self._fitter.find(luma[:1])[0]
+        if found.support < followed.support + self.CONCESSION:
+            self._firm_support = max(MIN_SUPPORT, self._firm_support - self.CONCESSION)
+        return max(followed, found, key=lambda fit: float(fit.support))

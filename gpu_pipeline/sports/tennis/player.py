@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, pad
+from torch.nn.functional import pad
 
 from gpu_pipeline.decoding.batches import FrameBatch
 from gpu_pipeline.kernels.video import foreground
 from gpu_pipeline.kernels.video.colour import dominant_colour
 from gpu_pipeline.kernels.video.homography import (
+    block_means,
     crop,
     in_picture,
     invert,
@@ -22,7 +23,7 @@ from gpu_pipeline.kernels.video.homography import (
 from gpu_pipeline.kernels.viterbi import viterbi
 from gpu_pipeline.sports.tennis.geometry import BASELINE_M, DOUBLES_M
 
-CANVAS = (256, 96)
+CANVAS = (160, 64)
 WIDEST_M = 9.0  # from the centre line
 DEEPEST_M = 19.0  # from the net
 NEAREST_NET_M = 1.0
@@ -61,14 +62,12 @@ def find_player(
     stood just before, or NaN.
     """
     canvas = _canvas(homographies, aspect)
-    people = _people(batch, homographies, canvas)
-    masks = avg_pool2d(people, 2)
-    height, width = masks.shape[1:]
-    metre = canvas.metre[1::2]
+    masks = _people(batch, homographies, canvas)
+    (width, height), metre = CANVAS, canvas.metre
     scores = foreground.upright_scores(
         masks, metre[:, 0] * BODY_M[0] * width, metre[:, 1] * BODY_M[1] * height
     )
-    scores *= _likely_ground(canvas.ground_m[1::2, ::2])
+    scores *= _likely_ground(canvas.ground_m)
     found = foreground.peaks(scores, count=CANDIDATES, apart_px=(6, 12))
     column, row, score = found.unbind(-1)
     places = torch.stack(((column + 0.5) / width, (row + 1) / height), -1)
@@ -78,7 +77,7 @@ def find_player(
     )
     chosen = torch.from_numpy(path.clip(max=CANDIDATES - 1)).to(masks.device)[:, None]
     feet = _feet(
-        people,
+        masks,
         places.take_along_dim(chosen[..., None], 1)[:, 0],
         metre[row.gather(1, chosen)[:, 0].long()],
     )
@@ -134,11 +133,8 @@ def _canvas(homographies: Tensor, aspect: float) -> _Canvas:
 def _people(batch: FrameBatch, homographies: Tensor, canvas: _Canvas) -> Tensor:
     """How surely each pixel of the canvas [N, H, W] shows a person."""
     count = len(batch)
-    luma = batch.luma.short()
-    luma = luma[:, ::2] + luma[:, 1::2]
-    luma = (luma[..., ::2] + luma[..., 1::2]) / 4
     few = slice(None, None, max(1, round(count / BACKGROUND_PICTURES)))
-    planes = torch.cat((luma[:, None], batch.chroma), 1)
+    planes = torch.cat((block_means(batch.luma, 4)[:, None], block_means(batch.chroma, 2)), 1)
     # Score graphics stay put in the picture, so they slide over the ground when the camera pans.
     planes = torch.cat((planes, ~foreground.unchanged(planes, few)[:, None]), 1)
     points = project(homographies, canvas.ground_m.flatten(0, 1)).view(

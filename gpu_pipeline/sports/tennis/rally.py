@@ -10,7 +10,7 @@ from torch import Tensor
 
 from gpu_pipeline.core.tracks import Subsampler, Track, Tracks, resample, smooth
 from gpu_pipeline.decoding.batches import FrameBatch
-from gpu_pipeline.kernels.tensors import take, to_device
+from gpu_pipeline.kernels.tensors import to_device
 from gpu_pipeline.kernels.video.flow import dense_flow
 from gpu_pipeline.kernels.video.flow_histograms import BINS, CROP_M, CROP_SIZE, slice_histograms
 from gpu_pipeline.kernels.video.homography import crop, project
@@ -52,6 +52,11 @@ def shown_aspect(info: MediaInfo, window: Window) -> float:
     return float(width / height) * (right - left) / (bottom - top)
 
 
+def flow_interval_s(info: MediaInfo) -> float:
+    """The even number of frames nearest to FLOW_INTERVAL_S, which often spares every B-frame."""
+    return float(max(1, 2 * round(FLOW_INTERVAL_S * info.rate / 2)) / info.rate)
+
+
 def follow_rally(batches: Iterable[FrameBatch], info: MediaInfo) -> Iterator[Tracks]:
     """RALLY_TRACKS in parts, from pictures of COURT_SIZE about FLOW_INTERVAL_S apart."""
     follower = None
@@ -77,11 +82,13 @@ def join_tracks(parts: Iterable[Tracks]) -> Tracks:
 
 
 def player_flow(luma: Tensor, homographies: Tensor, feet_m: Tensor, aspect: float) -> PlayerFlow:
-    """For pairs of pictures [2, N, H, W] with homographies [2, N, 3, 3], and feet [N, 2]."""
+    """From each picture [N + 1, H, W] to the next, given their homographies, and feet [N, 2]."""
+    grey = luma.float()
+    homographies = torch.stack((homographies[:-1], homographies[1:]))
     feet = project(homographies, feet_m[:, None])
     metre = metre_at(homographies, feet_m[:, None], aspect)
     boxes = (feet + metre * feet.new_tensor(CROP_M).view(2, 2)).flatten(2)
-    before, after = (crop(*pair, CROP_SIZE) for pair in zip(luma, boxes, strict=True))
+    before, after = crop(grey[:-1], boxes[0], CROP_SIZE), crop(grey[1:], boxes[1], CROP_SIZE)
     return PlayerFlow(boxes[0], before, after, dense_flow(before, after))
 
 
@@ -125,12 +132,13 @@ class _Follower:
         if not len(firsts):
             return {}
         descriptors = []
-        for start in range(0, len(firsts), PAIRS_AT_ONCE):
-            rows = firsts[start : start + PAIRS_AT_ONCE]
-            pairs = np.stack((rows, rows + 1))
+        # Each part is a run of neighbouring pictures, so that they need not be copied.
+        parts = (np.diff(firsts) > 1) | (firsts[1:] % PAIRS_AT_ONCE == 0)
+        for rows in np.split(firsts, np.flatnonzero(parts) + 1):
+            pictures = slice(rows[0], rows[-1] + 2)
             found = player_flow(
-                take(stretch.luma, pairs.ravel()).unflatten(0, pairs.shape),
-                self._homographies(corners[pairs].reshape(2, -1, 4, 2)),
+                stretch.luma[pictures],
+                self._homographies(corners[pictures].reshape(-1, 4, 2)),
                 self._tensor(feet_m[rows]),
                 self._aspect,
             )
@@ -152,10 +160,10 @@ def _stretches(batches: Iterable[FrameBatch]) -> Iterator[FrameBatch]:
     for batch in filter(len, batches):
         held.append(batch)
         while held[-1].times_s[-1] - held[0].times_s[0] > 1.5 * STRETCH_S:
-            whole = FrameBatch.join(held)
-            later = whole.times_s >= whole.times_s[0] + STRETCH_S
-            held = [whole[np.flatnonzero(later)]]
-            whole = whole[np.flatnonzero(~later)]
-            yield whole
+            end_s = held[0].times_s[0] + STRETCH_S
+            done = sum(part.times_s[-1] < end_s for part in held)
+            later = held[done].times_s >= end_s
+            yield FrameBatch.join([*held[:done], held[done][np.flatnonzero(~later)]])
+            held[: done + 1] = [held[done][np.flatnonzero(later)]]
     if held:
         yield FrameBatch.join(held)

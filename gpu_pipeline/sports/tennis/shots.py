@@ -18,6 +18,7 @@ from gpu_pipeline.sports.tennis.court import COURT_LIKE_SUPPORT
 from gpu_pipeline.sports.tennis.parameters import ShotParameters, tennis_parameters
 
 PROBE_INTERVAL_S = 5.0
+PROBE_REACH_S = 10.0  # a court that is found is followed this far, unless a probe denies it
 SETTLED_S = 0.5  # into a shot, when any dissolve is over
 UNMOVED = {"court": 0.004, "player": 0.8}  # picture fractions and metres
 
@@ -48,17 +49,23 @@ def survey_shots(game_data: GameData, look: Look) -> Track:
     Those cost least to decode. `look` gives the rows of the pictures at a time.
     """
     parameters = tennis_parameters(game_data.parameters).shots
-    hints, times_s = game_data.tracks["court_glance"], []
+    hints, keyframes = game_data.tracks["court_glance"], game_data.tracks["keyframes"]
+    rows: dict[float, NDArray[np.float32]] = {}
     for start_s, end_s in _own_shots(game_data):
+        reached_s = start_s
         parts = max(1, round((end_s - start_s) / PROBE_INTERVAL_S))
         for part in pairwise(np.linspace(start_s, end_s, parts + 1).tolist()):
             lines = hints.between(*part).values[:, CourtHint.SIDELINES]
-            if len(lines) and np.percentile(lines, 60) >= parameters.hinted_line:
-                keyframes_s = game_data.tracks["keyframes"].between(part[0] - 1e-3, part[1]).times_s
-                times_s.append(
-                    max(part[0], float(keyframes_s[0])) if len(keyframes_s) else part[0] + SETTLED_S
-                )
-    return _probes({time_s: row for time_s in times_s for row in look(time_s)[:1]})
+            is_hinted = len(lines) and np.percentile(lines, 60) >= parameters.hinted_line
+            if not is_hinted or part[1] <= reached_s:
+                continue
+            keys_s = keyframes.between(part[0] - 1e-3, part[1]).times_s
+            time_s = max(part[0], float(keys_s[0])) if len(keys_s) else part[0] + SETTLED_S
+            for row in look(time_s)[:1]:
+                rows[time_s] = row
+                if row[Probe.SUPPORT] >= COURT_LIKE_SUPPORT:
+                    reached_s = time_s + PROBE_REACH_S
+    return _probes(rows)
 
 
 def probe_shots(game_data: GameData, survey: Track, look: Look) -> Track:
@@ -100,15 +107,15 @@ def court_colours(probes: Track, parameters: ShotParameters) -> NDArray[np.float
 def spans_to_follow(game_data: GameData, probes: Track) -> list[Span]:
     """All of each shot that shows the court, up to the probes that do not."""
     parameters = tennis_parameters(game_data.parameters).shots
-    spans, reach_s = [], 2 * PROBE_INTERVAL_S
+    spans = []
     for start_s, end_s in _own_shots(game_data):
         tried = probes.between(start_s, end_s)
         edges_s = [start_s, *tried.times_s.tolist(), end_s]
         found = np.flatnonzero(tried.values[:, Probe.SUPPORT] >= COURT_LIKE_SUPPORT)
         around = merge(
             (
-                max(edges_s[at], edges_s[at + 1] - reach_s),
-                min(edges_s[at + 2], edges_s[at + 1] + reach_s),
+                max(edges_s[at], edges_s[at + 1] - PROBE_REACH_S),
+                min(edges_s[at + 2], edges_s[at + 1] + PROBE_REACH_S),
             )
             for at in found
         )

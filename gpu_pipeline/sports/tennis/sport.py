@@ -22,7 +22,7 @@ from gpu_pipeline.sports.tennis.court_hints import CourtHintExtractor, flat_shar
 from gpu_pipeline.sports.tennis.keywords import KeywordExtractor, find_keywords
 from gpu_pipeline.sports.tennis.parameters import DEFAULTS, tennis_parameters
 from gpu_pipeline.sports.tennis.points import find_points
-from gpu_pipeline.sports.tennis.rally import FLOW_INTERVAL_S, follow_rally, join_tracks
+from gpu_pipeline.sports.tennis.rally import flow_interval_s, follow_rally, join_tracks
 from gpu_pipeline.sports.tennis.swings import CLASSIFIERS, Sounds, find_swings
 from gpu_pipeline.sports.tennis.trajectory import in_play_details
 
@@ -50,16 +50,17 @@ class Tennis(Sport):
         return [KeywordExtractor(self.models)]
 
     def survey(self, game_data: GameData, sampler: FrameSampler) -> Tracks:
-        return {"court_survey": shots.survey_shots(game_data, _court_search(sampler))}
+        return {"court_survey": shots.survey_shots(game_data, _court_search(game_data, sampler))}
 
     def look_closer(self, game_data: GameData, sampler: FrameSampler) -> Tracks:
         survey = game_data.tracks["court_survey"]
-        probes = shots.probe_shots(game_data, survey, _court_search(sampler))
+        probes = shots.probe_shots(game_data, survey, _court_search(game_data, sampler))
+        interval_s = flow_interval_s(sampler.info)
         parts = (
             part
             for span in shots.spans_to_follow(game_data, probes)
             for part in follow_rally(
-                sampler.pictures(*span, COURT_SIZE, FLOW_INTERVAL_S), sampler.info
+                sampler.pictures(*span, COURT_SIZE, interval_s, any_colours=True), sampler.info
             )
         )
         return {"court_probes": probes} | join_tracks(parts)
@@ -87,14 +88,18 @@ class Tennis(Sport):
         ]
 
 
-def _court_search(sampler: FrameSampler) -> shots.Look:
+def _court_search(game_data: GameData, sampler: FrameSampler) -> shots.Look:
     fitter_on = cache(CourtFitter)
 
     def look(time_s: float) -> NDArray[np.float32]:
-        # Two frames' time always holds a picture, whatever the rounding of the timestamps.
-        end_s = time_s + 2 / float(sampler.info.rate)
-        for batch in sampler.pictures(time_s, end_s, COURT_SIZE, interval_s=1.0):
-            return measure_probes(batch, fitter_on(batch.luma.device))
-        return np.empty(0, np.float32)
+        if time_s in game_data.tracks["keyframes"].times_s:
+            batch = sampler.keyframe(time_s, COURT_SIZE)
+        else:
+            # Two frames' time always holds a picture, whatever the rounding of the timestamps.
+            end_s = time_s + 2 / float(sampler.info.rate)
+            batch = next(sampler.one_by_one(time_s, end_s, COURT_SIZE, interval_s=1.0), None)
+        if batch is None:
+            return np.empty(0, np.float32)
+        return measure_probes(batch, fitter_on(batch.luma.device))
 
     return look

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from torchvision.ops import roi_align
 
 from gpu_pipeline.kernels.video import flow_histograms as sofh
 from gpu_pipeline.kernels.video.flow import dense_flow
@@ -63,6 +64,15 @@ def test_mirroring_the_histograms_is_mirroring_the_pictures(device):
         sofh.mirrored(sofh.slice_histograms(before, after, flow, elapsed_s)),
         sofh.slice_histograms(before.flip(-1), after.flip(-1), flipped, elapsed_s),
     )
+
+
+def test_crops_are_those_of_roi_align(device):
+    pictures = torch.rand(3, 40, 60, generator=torch.Generator().manual_seed(0))
+    boxes = torch.tensor([(0.1, 0.2, 0.7, 0.9), (0.5, 0.5, 0.6, 0.6), (0.05, 0.1, 0.95, 0.3)])
+    regions = list((boxes * torch.tensor((60, 40, 60, 40)))[:, None])
+    expected = roi_align(pictures[:, None], regions, (6, 8), sampling_ratio=2, aligned=True)
+    found = crop(pictures.to(device), boxes.to(device), (8, 6))
+    torch.testing.assert_close(found.cpu(), expected[:, 0], atol=1e-4, rtol=0)
 
 
 def test_each_crop_comes_from_its_own_picture(device):

@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 import torch
 
-from gpu_pipeline.kernels.video.homography import homography_between, pixel_centres, project, sample
+from gpu_pipeline.kernels.video.homography import (
+    block_means,
+    homography_between,
+    pixel_centres,
+    project,
+    sample,
+)
 
 SQUARE = np.array([(0.0, 0.0), (1, 0), (1, 1), (0, 1)])
 
@@ -34,3 +40,11 @@ def test_sampling_at_the_pixel_centres_returns_the_picture(device):
     torch.testing.assert_close(sample(picture, centres), picture)
     middle = torch.full((1, 1, 1, 2), 0.5, device=device)
     assert sample(picture, middle).item() == pytest.approx(5.5)
+
+
+@pytest.mark.parametrize("side_px", [2, 4])
+def test_block_means_match_numpy(side_px, device):
+    planes = np.random.default_rng(0).integers(0, 256, (3, 2, 8, 12), np.uint8)
+    expected = planes.reshape(3, 2, 8 // side_px, side_px, -1, side_px).mean((3, 5))
+    found = block_means(torch.tensor(planes, device=device), side_px)
+    np.testing.assert_array_equal(found.cpu(), expected)

@@ -1,8 +1,11 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from gpu_pipeline.demo.tennis_court import SIZE, SURFACES, Rally, Stadium
+from gpu_pipeline.sports.tennis import court
 from gpu_pipeline.sports.tennis.court import MIN_SUPPORT, CourtFitter, CourtTracker
 from gpu_pipeline.sports.tennis.sport import Tennis
 from tests.sports.tennis.scenes import batch_of
@@ -50,3 +53,16 @@ def test_real_stills(data):
 
     assert share("tennis_broadcast/*") == 1
     assert share("baseball_*/*") == 0
+
+
+def test_a_steady_pan_over_worn_paint_is_followed_with_few_corrections(monkeypatch):
+    still = np.array(Stadium("hard", 0).main_view(RALLY, 0.0))
+    shifts_px = 6 * np.arange(-10, 10)
+    luma = batch_of([np.roll(still, shift, 1) for shift in shifts_px]).luma
+    fitter = CourtFitter("cpu")
+    monkeypatch.setattr(court, "FIRM_SUPPORT", float(fitter.find(luma[:1])[0].support) + 0.03)
+    fitter.follow = Mock(wraps=fitter.follow)
+    corners, _ = CourtTracker(fitter).track(luma)
+    expected = [np.add(RALLY.corners(0), (shift / SIZE[0], 0)) for shift in shifts_px]
+    np.testing.assert_allclose(corners, expected, atol=0.004)
+    assert fitter.follow.call_count < len(luma)

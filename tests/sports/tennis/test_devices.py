@@ -8,7 +8,7 @@ from gpu_pipeline.decoding.batches import FrameBatch
 from gpu_pipeline.kernels.video import foreground
 from gpu_pipeline.kernels.video.flow import dense_flow
 from gpu_pipeline.kernels.video.flow_histograms import mirrored, slice_histograms
-from gpu_pipeline.kernels.video.homography import crop
+from gpu_pipeline.kernels.video.homography import block_means, crop
 from gpu_pipeline.sports.tennis.court import CourtFitter
 from gpu_pipeline.sports.tennis.court_hints import CourtHintExtractor
 from tests.pretend_gpu import pretend_gpu
@@ -27,6 +27,6 @@ def test_the_kernels_neither_wait_for_the_device_nor_leave_it(pretend):
         scores = foreground.upright_scores(foreground.foreground(pictures, scene), sizes, sizes)
         places = foreground.peaks(scores, count=2, apart_px=(2, 2))
 
-        crops = crop(luma, torch.zeros(2, 4, device=pretend), (64, 56))
+        crops = crop(block_means(luma, 2), torch.zeros(2, 4, device=pretend), (64, 56))
         motion = mirrored(slice_histograms(crops, crops, dense_flow(crops, crops), fits.support))
     assert {part.device.type for part in (fits.homographies, lined, places, motion)} == {pretend}
