@@ -62,11 +62,11 @@ PARTS = {
         detectors=("cuts", "replays"), sport_step="closer_look", is_divisible=True,
     ),
     "score_layouts": Part(
-        "closer look", 3, "gpu_pipeline.scoreboard.makers:score_layouts", reads=("reading",),
+        "closer look", 4, "gpu_pipeline.scoreboard.makers:score_layouts", reads=("reading",),
         models=("ocr",), settings=("window",), sport_step="score",
     ),
     "score_readings": Part(
-        "closer look", 3, "gpu_pipeline.scoreboard.makers:score_readings",
+        "closer look", 4, "gpu_pipeline.scoreboard.makers:score_readings",
         reads=("reading", "score_layouts"), is_divisible=True, shortest_span_s=600.0,
     ),
     "score": Part(

@@ -78,7 +78,9 @@ class Follower:
                 is_box = usual.names == UNNAMED and moved is not None and box.holds(layout.box)
             else:
                 is_alike = 0.85 < layout.merit / usual.merit < 1.15
-                is_box = same is not None or (is_alike and layout.is_at(usual))
+                # A caption may cover one side's name, but another match changes both.
+                is_new = set(layout.names).isdisjoint(self._latest.names)
+                is_box = same is not None or (is_alike and is_new and layout.is_at(usual))
             if is_box:
                 layout.names = (same or layout).names
                 self._learnt = [layout, *self._learnt[: MOST_LAYOUTS - 1]]

@@ -1,18 +1,22 @@
 """Boxes that give each side a row of numbers, as in tennis. Lengths are in heights of a line."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from gpu_pipeline.scoreboard.words import Box, Luma, Word, join
+from gpu_pipeline.scoreboard.words import Box, Luma, Word, join, text_of
 from gpu_pipeline.sports.score_rules import ScoreRules
 
 SURE = 0.5
 # Two digits are one number if they are closer than the columns are, within these limits.
 CELL_PITCH = (0.55, 0.85)
 COLUMN_PITCH = 2.2  # a number further on than this is outside the box
+TWO_COLUMNS = 3.0  # from one that was read, across one that was missed
 ALIGNED = 0.45
+POINTS = ("15", "30", "40", "AD")
 
 
 def read_grid(rows: Sequence[Sequence[Word]], rules: ScoreRules) -> list[Word]:
@@ -35,14 +39,21 @@ def read_grid(rows: Sequence[Sequence[Word]], rules: ScoreRules) -> list[Word]:
     for cells, own in zip((upper, lower), kept, strict=True):
         for before, cell in zip([None, *cells], cells, strict=False):
             reach = COLUMN_PITCH if cell.text.isalpha() else 1.5
-            if cell in own or cell.box.x > own[-1].box.x + reach * height:
+            beyond = (cell.box.x - own[-1].box.x) / height
+            if cell.text in POINTS and reach < beyond < TWO_COLUMNS:
+                return []  # the games before these points were missed
+            if cell in own or beyond > reach:
                 continue
             if cell.text.isalpha() and cell.box.x > own[-1].box.x:
                 own.append(cell)  # an advantage has nothing opposite
                 continue
             # Only a tie-break's points, raised beside its set, have no partner.
             is_raised = any(before in c and {c[0].text, c[1].text} == {"6", "7"} for c in columns)
-            if cell.text.isdecimal() and cell.box.x > own[0].box.x - 1.2 * height and not is_raised:
+            if (
+                cell.text.isdecimal()
+                and cell.box.x > own[0].box.x - TWO_COLUMNS * height
+                and not is_raised
+            ):
                 return []
     scores = [
         Word(" ".join(cell.text for cell in own), join(own).box, join(own).confidence)
@@ -56,12 +67,14 @@ def _cells(characters: Sequence[Word]) -> list[Word]:
     """A row's numbers, and its "AD". Only points have two digits."""
     groups: list[list[Word]] = []
     column_pitches: list[float] = []
-    for character in (one for one in characters if one.text.isalnum()):
+    # A seed in brackets may follow the name.
+    line = re.sub(r"[(\[]\d+[)\]]", lambda seed: " " * len(seed[0]), text_of(characters))
+    for character in compress(characters, map(str.isalnum, line)):
         last = groups[-1] if groups else []
         if character.text == "0" and last and last[-1].text == "A":
             character = replace(character, text="D")
         pitch = (character.box.x - last[-1].box.x) / character.box.height if last else np.inf
-        text = "".join(one.text for one in last) + character.text
+        text = text_of([*last, character])
         is_points = len(text) == 2 and (text in ("00", "30", "40") or text[0] == "1")
         widest = np.clip(0.8 * min(column_pitches, default=0.85), *CELL_PITCH)
         if pitch < (CELL_PITCH[1] if text.isalpha() else widest * is_points):

@@ -102,8 +102,7 @@ def _readable(luma: Luma, words: Sequence[Word], rules: ScoreRules) -> list[Layo
     for sides, merit in find_arrangements(luma, words, rules):
         neighbours = sure + [score.box for _, score in sides]
         places = [
-            Place(name.box, score.box, room_for(score.box, neighbours, rules))
-            for name, score in sides
+            Place(name.box, score.box, room_for(score, neighbours, rules)) for name, score in sides
         ]
         layout = Layout(luma, tuple(name.text for name, _ in sides), places, merit, rules)
         is_taken = any(

@@ -7,6 +7,7 @@ it has is the time in between bisected, to find when.
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator
 from itertools import pairwise
+from math import inf
 
 import numpy as np
 
@@ -27,6 +28,7 @@ SURVEY_PICTURES = (16, 64)  # the fewest and the most
 SURVEY_EVERY_S = 60.0
 STRIDE_S = 16.0  # shorter than the two points that lead from deuce to deuce
 REACH_S = 300.0  # beyond a span, for the score that stood before or after it
+GONE_S = 1.5  # longer than a score takes to roll over
 FINE_S = 0.5  # between pictures that are not keyframes
 # Where the score has changed, the longest time between two looks:
 TIMED_S = 3.1  # just before the new score
@@ -66,21 +68,28 @@ def find_box(pictures: Pictures, duration_s: float, rules: ScoreRules) -> Track:
     if pictures.lines < FEWEST_LINES:
         return json_track([])
     count = int(np.clip(duration_s / SURVEY_EVERY_S, *SURVEY_PICTURES))
-    keyframes_s = pictures.keyframes_s
-    if len(keyframes_s) >= SURVEY_PICTURES[0] // 2:
-        # Evenly spaced pictures could fall in step with a programme's own rhythm.
-        shares = (np.arange(count) + np.random.default_rng(0).random(count)) / count
-        rows = np.unique((shares * len(keyframes_s)).astype(int))
-        looked = ((time_s, pictures.at(time_s)) for time_s in keyframes_s[rows].tolist())
-        seen = [(time_s, luma) for time_s, luma in looked if luma is not None]
-    else:
-        seen = list(pictures.between(0, duration_s, max(FINE_S, duration_s / count)))
-    found = survey([luma for _, luma in seen], rules)
+    seen = _scattered(pictures, duration_s, count)
+    found, is_glimpsed = survey([luma for _, luma in seen], rules)
+    if is_glimpsed and not found and count < SURVEY_PICTURES[1]:
+        seen = _scattered(pictures, duration_s, SURVEY_PICTURES[1])
+        found, _ = survey([luma for _, luma in seen], rules)
     records = (
         (seen[picture][0], (rank, one.names, np.round(one.places, 2).tolist(), one.merit))
         for rank, (picture, one) in enumerate(found)
     )
     return json_track(sorted(records))
+
+
+def _scattered(pictures: Pictures, duration_s: float, count: int) -> list[tuple[float, Luma]]:
+    """About so many pictures, spread over time: keyframes crowd where cuts do, as in adverts."""
+    keyframes_s = pictures.keyframes_s
+    if len(keyframes_s) < SURVEY_PICTURES[0] // 2:
+        return list(pictures.between(0, duration_s, max(FINE_S, duration_s / count)))
+    # Evenly spaced pictures could fall in step with a programme's own rhythm.
+    wanted_s = (np.arange(count) + np.random.default_rng(0).random(count)) * duration_s / count
+    rows = np.unique(np.searchsorted(keyframes_s[1:], wanted_s))
+    looked = ((time_s, pictures.at(time_s)) for time_s in keyframes_s[rows].tolist())
+    return [(time_s, luma) for time_s, luma in looked if luma is not None]
 
 
 def read_box(
@@ -170,21 +179,27 @@ class _Scan:
             if old and old == new:
                 continue
             for from_s, to_s in pairwise(times_s[first : last + 1]):
-                longest_s = HIDDEN_S if from_s < times_s[first] + REPLAYS_S else 2 * STRIDE_S
                 if self._look(to_s):
                     longest_s = TIMED_S
                 elif self._look(from_s) or to_s == self._end_s:
                     longest_s = LEAVING_S
+                elif from_s < times_s[first] + REPLAYS_S and self._middle_s(from_s, to_s):
+                    longest_s = HIDDEN_S
+                else:
+                    longest_s = 2 * STRIDE_S
                 if to_s - from_s > longest_s and from_s not in self._decoded:
                     yield from_s, to_s, new
 
     def _decode(self, start_s: float, end_s: float, wanted: list[Score]) -> None:
-        """Read the pictures between two looks, until the wanted score shows."""
+        """Read the pictures between two looks, until the wanted score shows or the box has gone."""
         if start_s in self._decoded:
             return
         self._decoded.add(start_s)
+        shown_s = start_s if self._look(start_s) else inf
         for time_s, luma in self._pictures.between(start_s + FINE_S / 2, end_s, FINE_S):
-            if self._read(time_s, luma) == wanted != []:
+            scores = self._read(time_s, luma)
+            shown_s = time_s if scores else shown_s
+            if (scores and scores == wanted) or time_s > shown_s + GONE_S:
                 return
             self._decoded.add(time_s)
 

@@ -7,6 +7,7 @@ The box is what keeps coming back, and changes as the sport's rules allow.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 import cv2
@@ -63,17 +64,22 @@ class _Candidate:
         return share**0.5 * self.layout.merit * (1.3 if any(changes) else 1.0)
 
 
-def survey(pictures: Sequence[Luma], rules: ScoreRules) -> list[Found]:
-    """Find the layouts of the score box in pictures that are in order of time, the usual first."""
+def survey(pictures: Sequence[Luma], rules: ScoreRules) -> tuple[list[Found], bool]:
+    """Find the layouts of the score box in pictures that are in order of time, the usual first.
+
+    Also say whether anything like a score was seen at all.
+    """
     if len(pictures) < 2:
-        return []
+        return [], False
     candidates: list[_Candidate] = []
     bands, searches = list(BANDS), 0
     spare = 1 + len(pictures) // PICTURES_FOR_A_SEARCH
     chosen: list[_Candidate] = []
     votes = sum(_stroke_edges(luma).astype(np.uint16) for luma in pictures)
     lasting = votes >= np.clip(len(pictures) // 2, 2, max(3, LEAST_SHARE * len(pictures)))
-    for index in _spread(len(pictures)):
+    # A picture with few of the lasting edges hardly shows the box.
+    counts = [np.count_nonzero(_stroke_edges(luma) & lasting) for luma in pictures]
+    for index in sorted(_spread(len(pictures)), key=lambda at: counts[at] < median(counts)):
         if searches == min(MOST_SEARCHES, (len(pictures) + 1) // 2) or spare == 0:
             break
         # Another picture may show the names that were missed in this one.
@@ -88,7 +94,7 @@ def survey(pictures: Sequence[Luma], rules: ScoreRules) -> list[Found]:
         if chosen := _choose(candidates, len(pictures), rules):
             place = chosen[0].layout.box.y / height
             bands = [(top, bottom) for top, bottom in BANDS if top <= place <= bottom]
-    return [found for candidate in chosen for found in candidate.found]
+    return [found for candidate in chosen for found in candidate.found], bool(candidates)
 
 
 def _stroke_edges(luma: Luma) -> NDArray[np.bool_]:

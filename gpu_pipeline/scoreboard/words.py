@@ -80,13 +80,18 @@ class Word:
     confidence: float = 1.0
 
 
+def text_of(characters: Sequence[Word]) -> str:
+    """One letter for each character, so that an index serves for both."""
+    return "".join(character.text[0] for character in characters)
+
+
 def join(characters: Sequence[Word]) -> Word:
     """Make one word of these characters."""
     box = around(*(character.box for character in characters))
     centres = characters[0].box.x, characters[-1].box.x
     margin = HALF_CHARACTER * box.height
     return Word(
-        "".join(character.text for character in characters),
+        text_of(characters),
         box._replace(left=centres[0] - margin, right=centres[1] + margin),
         min(character.confidence for character in characters if character.text != " "),
     )
@@ -107,13 +112,13 @@ def split_words(characters: Sequence[Word]) -> list[Word]:
             last = character
         if spaced or character.text != " ":
             spaced.append(character)
-    text = "".join(character.text[0] for character in spaced)
-    return [join(_trimmed(spaced[found.start() : found.end()])) for found in WORD.finditer(text)]
+    spans = (found.span() for found in WORD.finditer(text_of(spaced)))
+    return [join(_trimmed(spaced[start:end])) for start, end in spans]
 
 
 def _trimmed(characters: list[Word]) -> list[Word]:
     """A name without the misread small print or mark beside it."""
-    head, _, tail = "".join(character.text[0] for character in characters).rpartition(" ")
+    head, _, tail = text_of(characters).rpartition(" ")
     is_unsure = min(character.confidence for character in characters[-len(tail) :]) < 0.7
     is_small_print = tail.isalpha() and len(tail) <= 3 and (tail.islower() or is_unsure)
     if head and (is_small_print or (len(tail) == 1 and tail.isalpha())):

@@ -16,6 +16,7 @@ class ScoreRules:
     columns = 1  # how many numbers one side's score may have
     may_be_joined = True  # as "1-0"
     most_points = 199
+    most_characters = 3  # in one side's score
     most_at_once = 8  # points from one play
 
     # For each outcome: the share of a whole game's plays that bring it or a greater one.
@@ -31,6 +32,10 @@ class ScoreRules:
             re.fullmatch(r"0|[1-9][0-9]{0,2}", text) and int(text) <= self.most_points
             for text in texts
         )
+
+    def is_final(self, before: str, text: str) -> bool:
+        """Whether a text that is no score by itself can close a side's turn after this score."""
+        return False
 
     def can_follow(self, before: Score, after: Score) -> bool:
         """Whether play can lead from one score to the other, given any length of time."""

@@ -3,7 +3,8 @@
 import pytest
 
 from gpu_pipeline.scoreboard import fields, layouts
-from gpu_pipeline.scoreboard.words import Box
+from gpu_pipeline.scoreboard.grids import read_grid
+from gpu_pipeline.scoreboard.words import Box, Word
 from gpu_pipeline.sports.registry import SPORTS
 from tests.scoreboard import boxes
 
@@ -69,3 +70,35 @@ def test_a_field_is_recognised_only_when_it_changes(monkeypatch):
     monkeypatch.setattr(fields, "recognise", lambda *a: lines.append(a) or recognise(*a))
     assert layout.read(boxes.draw(boxes.soccer_joined(0, 0, time_s=31), seed=1)) and not lines
     assert layout.read(boxes.draw(boxes.soccer_joined(0, 8))).score["CHE"] == "8" and lines
+
+
+def test_a_watermark_over_a_bowlers_figures_is_no_side():
+    def stacked(size):
+        return [(15, ("SKY", 50, 12, boxes.DARK)), (size + 4, ("0-8", 50, size, boxes.MID))]
+
+    assert find("cricket", stacked(16)) and not find("cricket", stacked(11))
+
+
+def test_the_scene_beside_a_grid_is_not_watched(monkeypatch):
+    rows = boxes.tennis_grid("3 15", "4 30")
+    layout = find("tennis", rows)[0]
+    monkeypatch.delattr(fields, "recognise")
+    assert layout.read(boxes.draw(rows, seed=1)).score == {"SINNER": "3 15", "ZVEREV": "4 30"}
+
+
+@pytest.mark.parametrize(
+    ("upper", "lower", "scores"),
+    [
+        ("7  3  40", "5  2  40", ["7 3 40", "5 2 40"]),
+        ("7  3    ", "5  2  A0", ["7 3", "5 2 AD"]),
+        ("(1)  3  0", "     2  15", ["3 0", "2 15"]),
+        ("7       ", "5      AD", []),
+        ("7    40", "     40", []),
+    ],
+)
+def test_a_grid_with_a_missed_column_is_not_read(upper, lower, scores):
+    rows = [
+        [Word(c, Box(4 * at, 0, 4 * at + 4, 10)) for at, c in enumerate(row)]
+        for row in (upper, lower)
+    ]
+    assert [word.text for word in read_grid(rows, SPORTS["tennis"].score_rules)] == scores

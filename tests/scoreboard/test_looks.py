@@ -1,6 +1,7 @@
 """Whole drawn games, from the survey to events."""
 
 from bisect import bisect_right
+from functools import cache
 from itertools import pairwise
 from math import inf
 
@@ -79,3 +80,35 @@ def test_counters_that_look_like_a_score_are_not_one():
         return boxes.draw(boxes.basketball_bar(60 - int(2 * time_s), 90 - int(2 * time_s)), top=300)
 
     assert read("basketball", boxes.DrawnPictures(picture, 3)) == ([], [])
+
+
+def test_a_score_that_an_animation_soon_hides_is_timed_by_its_first_showing():
+    scores = {0: {"ENG": "22-0"}, 20.4: {"ENG": "28-0"}}
+
+    def picture(time_s):
+        rows = boxes.cricket_bar(at(time_s, scores)["ENG"])
+        return boxes.draw([] if 21.4 < time_s < 40 else rows, top=310)
+
+    assert_read(read("cricket", boxes.DrawnPictures(picture, 60, keyframe_every_s=2.5))[0], scores)
+
+
+def test_a_side_that_is_all_out_may_show_its_runs_alone():
+    scores = {0: {"ENG": "151-9"}, 9: {"ENG": "155-9"}, 25: {"ENG": "155"}}
+
+    def picture(time_s):
+        return boxes.draw(boxes.cricket_bar(at(time_s, scores)["ENG"]), top=310)
+
+    assert_read(read("cricket", boxes.DrawnPictures(picture, 40))[0], scores)
+
+
+def test_few_pictures_are_read_and_the_same_wherever_the_game_is_divided():
+    goals = {0: (0, 0), 171: (1, 0), 405: (1, 1)}
+    drawn = cache(lambda score: boxes.draw(boxes.soccer_joined(*score) if score else []))
+    pictures = boxes.DrawnPictures(lambda t: drawn(None if 390 < t < 405 else at(t, goals)), 640)
+    rules = SPORTS["soccer"].score_rules
+    found = find_box(pictures, 640, rules)
+    whole = read_box(pictures, found, (0, inf), 640, rules)
+    pieces = [read_box(pictures, found, span, 640, rules) for span in pairwise((0, 170, 398, inf))]
+    assert from_track(Track.join(pieces)) == from_track(whole) and len(whole) < 65
+    scores = {time_s: {"ARS": str(a), "CHE": str(b)} for time_s, (a, b) in goals.items()}
+    assert_read(score_events(from_track(whole), rules), scores)

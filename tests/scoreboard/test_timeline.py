@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpu_pipeline.scoreboard.readings import Reading, Shown, from_track, to_track
-from gpu_pipeline.scoreboard.timeline import score_events
+from gpu_pipeline.scoreboard.timeline import name_events, score_events
 from gpu_pipeline.sports.registry import SPORTS
 
 TEXT = st.text('aZ 9"\\\n\0é陳🏏', max_size=12)
@@ -50,3 +50,15 @@ def test_any_text_survives_the_track_and_names_give_way_to_the_score(names, side
     (stored,) = from_track(to_track([reading]))
     assert stored == reading._replace(names=names[: len(stored.names)])
     assert len(stored.names) >= min(1, len(names))
+
+
+def test_a_score_in_one_of_several_distant_pictures_is_no_rolling_counter():
+    runs = ("90-5", 9), ("94-5", 1), ("96-5", 9)
+    assert kept("cricket", *runs, every_s=2.5) == ["90-5", "94-5", "96-5"]
+
+
+def test_a_name_outlasts_a_replay_and_a_watermark_is_no_name():
+    box = [Shown({"ENG": "28-0"})]
+    seen = [(box, ["ROOT", "SKY"])] * 2 + [([], ["SKY"])] * 3 + [(box, ["ROOT", "SKY"])] * 2
+    (event,) = name_events([Reading(10.0 * at, *one) for at, one in enumerate(seen)])
+    assert (event.details["text"], event.start_s, event.end_s) == ("ROOT", 0, 60)

@@ -7,6 +7,7 @@ class BaseballRules(ScoreRules):
     outcomes = ("run", "two runs", "three runs", "four runs")
     may_be_joined = False  # "3-2" is the count
     most_points = 30
+    most_characters = 2
     most_at_once = 4
     shares = (0.025, 0.007, 0.002, 0.0003)
     soonest_s = 2.0

@@ -1,4 +1,7 @@
-"""Cricket's score: the batting side's runs and wickets, as "28-0", "28/0" or Australia's "0/28"."""
+"""Cricket's score: the batting side's runs and wickets, as "28-0", "28/0" or Australia's "0/28".
+
+A side that is all out may be shown by its runs alone.
+"""
 
 import re
 from collections.abc import Sequence
@@ -14,6 +17,7 @@ RUN_OUTCOMES = {1: "run", 2: "two runs", 3: "three runs", 4: "four", 6: "six", 7
 class CricketRules(ScoreRules):
     outcomes = ("run", "two runs", "three runs", "four", "six", "wicket")
     sides = 1
+    most_characters = 5
     shares = (0.7, 0.7, 0.7, 0.2, 0.1, 0.05)  # runs that are run count alike
     soonest_s = 2.0
     latest_s = 25.0
@@ -25,6 +29,9 @@ class CricketRules(ScoreRules):
             and min(_numbers(text)) <= WICKETS
             for text in texts
         )
+
+    def is_final(self, before: str, text: str) -> bool:
+        return text.isdecimal() and self.outcome({"": before}, {"": text}) == "wicket"
 
     def can_follow(self, before: Score, after: Score) -> bool:
         return _gain(before, after) is not None
@@ -48,6 +55,10 @@ def _gain(before: Score, after: Score) -> tuple[int, int] | None:
     if before.keys() != after.keys():
         return None
     old, new = (_numbers(next(iter(score.values()))) for score in (before, after))
+    if len(old) == 1:
+        return (0, 0) if old == new else None
+    if len(new) == 1:
+        return (new[0] - max(old), WICKETS - min(old)) if new[0] >= max(old) else None
     first, second = new[0] - old[0], new[1] - old[1]
     if min(first, second) < 0:
         return None
