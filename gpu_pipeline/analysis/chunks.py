@@ -91,6 +91,8 @@ class Extraction:
 def join(extractions: Iterable[Extraction]) -> Extraction:
     """Join the extractions of spans that meet, in any order, and judge their gaps afresh."""
     parts = sorted(extractions, key=lambda part: part.log.span)
+    if len(parts) == 1:  # a copy would double a long game's tracks
+        return judged(parts[0])
     for before, after in pairwise(part.log.span for part in parts):
         if before[1] != after[0]:
             raise ValueError(f"the spans {before} and {after} do not meet")

@@ -11,7 +11,7 @@ from gpu_pipeline.core.parameters import DEFAULTS, CutParameters, Parameters
 from gpu_pipeline.core.spans import Span, inside
 from gpu_pipeline.core.track_layouts import MOTION_INTERVAL_S, SIGNATURE_PLANES, Change
 from gpu_pipeline.core.tracks import Track, Tracks
-from gpu_pipeline.detectors.cuts.gradual import distances, find_gradual_cuts
+from gpu_pipeline.detectors.cuts.gradual import BLOCK_ROWS, distances, find_gradual_cuts
 
 CONTEXT_S = 60.0  # nothing further away bears on a cut
 DENSITY_SCALE_S = 5.0
@@ -132,11 +132,16 @@ def _jumps(change: Track, parameters: CutParameters) -> NDArray[np.intp]:
     plain, unexplained, recolouring = change.values.astype(np.float32).T
     least = np.maximum(parameters.min_change, parameters.unexplained_share * plain)
     rows = np.flatnonzero(unexplained > least)
-    others, stretches = _neighbours(change.times_s, rows, parameters)
-    by_size, by_shape, by_colour = (
-        _surprise(changes[rows], changes[others] * stretches, parameters)
-        for changes in (plain, unexplained, recolouring)
-    )
+
+    def surprises(block: NDArray[np.intp]) -> list[NDArray[np.float64]]:
+        others, stretches = _neighbours(change.times_s, block, parameters)
+        return [
+            _surprise(changes[block], changes[others] * stretches, parameters)
+            for changes in (plain, unexplained, recolouring)
+        ]
+
+    blocks = np.array_split(rows, 1 + len(rows) // BLOCK_ROWS)  # to bound the memory
+    by_size, by_shape, by_colour = np.concatenate([surprises(block) for block in blocks], axis=1)
     # Between similar views the whole change must stand out. In fast motion the colours tell.
     recoloured = np.sqrt(by_shape * by_colour) * (recolouring[rows] > parameters.min_recolouring)
     surprising = np.maximum(np.minimum(by_size, by_shape), recoloured) > parameters.min_surprise
