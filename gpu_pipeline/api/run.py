@@ -84,7 +84,7 @@ def run(
     )
     _check_call(settings, placement, out)
     hashes = model_hashes(folder)
-    listed_breaks: Mapping[str, Sequence[Span]] = read_breaks(breaks) if breaks else {}
+    listed_breaks = read_breaks(breaks) if breaks else {}
     listed_lines = read_play_by_play(play_by_play) if play_by_play else {}
     inputs = [inputs] if isinstance(inputs, str | Path) else inputs
     # While following, each search of the inputs would say the same again.
@@ -99,15 +99,18 @@ def run(
             may_be_empty=follow,
         )
 
+    def stored_names() -> set[str]:
+        return {entry.game.name for entry in writer.entries.values()}
+
     def plan(games: list[Game], growing: Collection[str] = ()) -> list[Job]:
-        nonlocal listed_breaks, listed_lines
         found = identify(games, list(writer.entries.values()), notice)
+        names = {candidate.game.name for candidate in found.candidates}
         if not follow:  # or the games that the lists name may be still to come
-            names = {candidate.game.name for candidate in found.candidates}
-            listed_breaks = _for_games(listed_breaks, names, breaks, watcher)
-            listed_lines = _for_games(listed_lines, names, play_by_play, watcher)
+            _check_names(listed_breaks, names, breaks, watcher)
+            _check_names(listed_lines, names, play_by_play, watcher)
+        own_breaks = _by_game(listed_breaks, names | stored_names())
         for candidate in found.candidates:
-            candidate.game = _described(candidate, sport, listed_breaks)
+            candidate.game = _described(candidate, sport, own_breaks)
         recorder.relink(found)
         game_ids.update(one.game.game_id for one in found.candidates)
         wanted = [
@@ -118,11 +121,13 @@ def run(
 
     def keep_following() -> None:
         follower = Follower(find, plan, recorder, notice)
-        unnamed = dict(listed_lines)
+        named: set[str] = set()
 
         def more() -> list[Job]:
-            if lines := {name: unnamed.pop(name) for name in list(unnamed) if writer.named(name)}:
-                writer.write_play_by_play(lines)
+            lines = _by_game(listed_lines, stored_names())
+            if new := {name: lines[name] for name in lines.keys() - named}:
+                writer.write_play_by_play(new)
+                named.update(new)
             writer.take_inbox(busy=follower.busy_game_ids)
             return follower.jobs()
 
@@ -142,8 +147,9 @@ def run(
                 for result in results:
                     recorder.store(result)
             store_side_files(writer, sorted(game_ids), notice)
-            if listed_lines:
-                _name_plays(writer, listed_lines, watcher)
+            names = {one.game.name for key, one in writer.entries.items() if key in game_ids}
+            if lines := _by_game(listed_lines, names):
+                _name_plays(writer, lines, watcher)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
@@ -199,12 +205,9 @@ def _check_call(settings: Settings, placement: Placement, out: str | Path) -> No
         raise UsageError("`decoder=\"decord\"` needs the extra: pip install '.[decord]'")
 
 
-def _for_games(
-    listed: Mapping[str, Sequence[T]],
-    names: Collection[str],
-    path: str | Path | None,
-    watcher: Watcher,
-) -> dict[str, list[T]]:
+def _check_names(
+    listed: Collection[str], names: Collection[str], path: str | Path | None, watcher: Watcher
+) -> None:
     """A list may cover more games than this run does, but one that covers none is a mistake."""
     known = Names(names)
     others = [name for name in listed if not known.find(name)]
@@ -215,6 +218,11 @@ def _for_games(
         )
     if others:
         watcher.notice(f"{path} names games that are not among the inputs: {some_of(others)}")
+
+
+def _by_game(listed: Mapping[str, Sequence[T]], names: Collection[str]) -> dict[str, list[T]]:
+    """The rows of those games, under their own names, however the list spells them."""
+    known = Names(names)
     rows: dict[str, list[T]] = {}
     for typed, own in listed.items():
         if name := known.find(typed):
