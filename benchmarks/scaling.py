@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
@@ -15,7 +16,8 @@ from unittest.mock import patch
 from benchmarks.datasets.broadcasts import source
 from benchmarks.harness.cache import cache_folder, encoded
 from benchmarks.harness.figures import Figure, at_least, at_most, exactly, report
-from benchmarks.harness.processes import all_cores, cost_of, cost_of_run, program
+from benchmarks.harness.processes import all_cores, cache_in_memory, cost_of, cost_of_run, program
+from benchmarks.synthetic.encodings import H264_720P25, OFF_AIR, reencoded
 from benchmarks.synthetic.recorder import Recorder
 from benchmarks.synthetic.splices import baseball, copies, looped
 from gpu_pipeline import rank, run
@@ -28,12 +30,6 @@ STEP_S = 10
 WRITTEN_S = {"10 minutes": 600, "2.5 hours": 9000}
 
 
-def repeated(game: str, times: int) -> Path:
-    path = source(game)
-    target = cache_folder() / f"{game}-x{times}{path.suffix}"
-    return encoded(target, "-stream_loop", times - 1, "-i", path, "-c", "copy")
-
-
 def plays(archive: Path) -> dict[str, tuple[float, ...]]:
     with suppress(HighlightsError):  # it may not be there yet
         found = rank(archive, top=10_000)
@@ -41,13 +37,16 @@ def plays(archive: Path) -> dict[str, tuple[float, ...]]:
     return {}
 
 
-def game() -> list[Figure]:
+def game() -> Iterator[Figure]:
     """One game as a whole process, on one core and on two."""
-    figures = []
-    for name, path in {
-        "4 minutes of 1080i": repeated("speed_1080i", 6),
-        "4 minutes of tennis at 360p": source("tennis_paris"),
-    }.items():
+    off_air, tennis = source(OFF_AIR), reencoded("tennis_paris", H264_720P25, 75)
+    for name, path, target in (
+        ("10 minutes of 1080i", looped(off_air, 16), at_least(1.8)),
+        ("10 minutes of tennis at 720p", looped(tennis, 8), at_least(1.8)),
+        ("4 minutes of 1080i", looped(off_air, 6), None),
+        ("4 minutes of tennis at 360p", source("tennis_paris"), None),
+    ):
+        cache_in_memory(path)
         walls_s, found = [], []
         for count in (1, 2):
             with tempfile.TemporaryDirectory() as out:
@@ -56,11 +55,9 @@ def game() -> list[Figure]:
                 found.append(set(plays(Path(out)).values()))
         one_s, two_s = walls_s
         seconds = f"{one_s:.1f} s against {two_s:.1f} s"
-        figures += [
-            Figure(f"{name}: 2 cores against 1", one_s / two_s, at_least(1.8), seconds),
-            Figure(f"{name}: plays that differ", len(found[1] ^ found[0]), exactly(0)),
-        ]
-    return figures
+        yield Figure(f"{name}: 2 cores against 1", one_s / two_s, target, seconds)
+        differing = len(found[0] ^ found[1])
+        yield Figure(f"{name}: plays that differ", differing, exactly(0), f"{len(found[0])} plays")
 
 
 def follow() -> list[Figure]:
@@ -114,7 +111,7 @@ def steps() -> list[Figure]:
         patch("gpu_pipeline.api.run.dispatch", in_steps),
         suppress(KeyboardInterrupt),
     ):
-        recorder = Recorder(repeated("cricket_rr-gt", 24), Path(folder, "live.ts"))
+        recorder = Recorder(looped(source("cricket_rr-gt"), 24), Path(folder, "live.ts"))
         run(folder, Path(folder, "archive"), follow=True, device="cpu")
     return [
         Figure(f"CPU seconds for {STEP_S} s more, after {when}", cost_s, at_most(STEP_S))
