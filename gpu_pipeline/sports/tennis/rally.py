@@ -53,8 +53,9 @@ def shown_aspect(info: MediaInfo, window: Window) -> float:
 
 
 def flow_interval_s(info: MediaInfo) -> float:
-    """The even number of frames nearest to FLOW_INTERVAL_S, which often spares every B-frame."""
-    return float(max(1, 2 * round(FLOW_INTERVAL_S * info.rate / 2)) / info.rate)
+    """An even number of frames near FLOW_INTERVAL_S, which often needs only reference frames."""
+    frames = FLOW_INTERVAL_S * info.rate
+    return float(2 * round(frames / 2) / info.rate) if frames > 1.5 else FLOW_INTERVAL_S
 
 
 def follow_rally(batches: Iterable[FrameBatch], info: MediaInfo) -> Iterator[Tracks]:

@@ -97,7 +97,7 @@ def _court_search(game_data: GameData, sampler: FrameSampler) -> shots.Look:
         else:
             # Two frames' time always holds a picture, whatever the rounding of the timestamps.
             end_s = time_s + 2 / float(sampler.info.rate)
-            batch = next(sampler.one_by_one(time_s, end_s, COURT_SIZE, interval_s=1.0), None)
+            batch = next(sampler.one_by_one(time_s, end_s, COURT_SIZE, interval_s=0.0), None)
         if batch is None:
             return np.empty(0, np.float32)
         return measure_probes(batch, fitter_on(batch.luma.device))

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from fractions import Fraction
 from functools import cache, partial
 
 import numpy as np
@@ -11,7 +12,12 @@ from gpu_pipeline.demo.tennis_court import Rally, Stadium
 from gpu_pipeline.sports.tennis import swings
 from gpu_pipeline.sports.tennis.parameters import SwingParameters
 from gpu_pipeline.sports.tennis.player import best_path
-from gpu_pipeline.sports.tennis.rally import follow_rally, join_tracks, shown_aspect
+from gpu_pipeline.sports.tennis.rally import (
+    flow_interval_s,
+    follow_rally,
+    join_tracks,
+    shown_aspect,
+)
 from gpu_pipeline.sports.tennis.swings import CLASSIFIERS, Sounds, find_swings
 from gpu_pipeline.sports.tennis.trajectory import in_play_details
 from tests.sports.tennis.scenes import WIDESCREEN, batch_of, in_parts
@@ -64,6 +70,14 @@ def test_swings_do_not_depend_on_the_blocks(monkeypatch):
     expected = swings_in(followed()["player_flow"])
     monkeypatch.setattr(swings, "BLOCK_STEPS", 13)
     assert swings_in(followed()["player_flow"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("rate", "frames"), [("15", 1.2), ("25", 2), ("30000/1001", 2), ("50", 4), ("60", 4)]
+)
+def test_flow_is_taken_at_an_even_number_of_frames(rate, frames):
+    info = replace(WIDESCREEN, rate=Fraction(rate))
+    assert flow_interval_s(info) * info.rate == pytest.approx(frames)
 
 
 def test_an_empty_court_has_no_player():
