@@ -66,7 +66,7 @@ PARTS = {
         models=("ocr",), settings=("window",), sport_step="score",
     ),
     "score_readings": Part(
-        "closer look", 4, "gpu_pipeline.scoreboard.makers:score_readings",
+        "closer look", 5, "gpu_pipeline.scoreboard.makers:score_readings",
         reads=("reading", "score_layouts"), is_divisible=True, shortest_span_s=600.0,
     ),
     "score": Part(

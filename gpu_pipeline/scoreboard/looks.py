@@ -5,6 +5,7 @@ it has is the time in between bisected, to find when.
 """
 
 from bisect import bisect_left, bisect_right, insort
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from math import inf
@@ -27,7 +28,7 @@ MOST_LINES = 540  # a larger picture is shrunk to this height
 SURVEY_PICTURES = (16, 64)  # the fewest and the most
 SURVEY_EVERY_S = 60.0
 STRIDE_S = 16.0  # shorter than the two points that lead from deuce to deuce
-REACH_S = 300.0  # beyond a span, for the score that stood before or after it
+REACH_S = 64.0  # beyond a span, for the score that stood before or after it
 GONE_S = 1.5  # longer than a score takes to roll over
 FINE_S = 0.5  # between pictures that are not keyframes
 # Where the score has changed, the longest time between two looks:
@@ -121,20 +122,20 @@ class _Scan:
     def __init__(self, pictures: Pictures, follower: Follower, end_s: float) -> None:
         self._pictures, self._follower, self._end_s = pictures, follower, end_s
         self.readings: dict[float, Reading] = {}
-        self._scores: dict[float, list[Score]] = {end_s: []}  # also of pictures that are lost
-        self._times_s = [end_s]  # those of `_scores`, in order
+        self._scores: dict[float, list[Score]] = {}  # also of pictures that are lost
+        self._times_s: list[float] = []  # those of `_scores`, in order
         self._decoded: set[float] = set()  # times after which nothing more is to be seen
 
     def run(self, span: Span) -> None:
         for stretch in pairwise(self._sightings_s(span)):
             self._refine(*stretch)
-        # A score in one picture between two others may be a counter on its way, or a real one.
+        # A score in only one picture may be a misreading or a rolling counter, or it may be real.
+        counts = Counter(map(str, self._scores.values()))
         times_s = self._times_s.copy()
-        for three_s in zip(times_s, times_s[1:], times_s[2:], strict=False):
-            before, score, after = map(self._look, three_s)
-            if before and score and after and score not in (before, after):
-                self._decode(*three_s[:2], [])
-                self._decode(*three_s[1:], after)
+        for before_s, time_s, after_s in zip(times_s, times_s[1:], times_s[2:], strict=False):
+            if (scores := self._look(time_s)) and counts[str(scores)] == 1:
+                self._decode(before_s, time_s, scores)
+                self._decode(time_s, after_s, self._look(after_s))
 
     def _sightings_s(self, span: Span) -> Iterator[float]:
         """Look once a stride, and yield the times that show a score, and the first and last.
@@ -196,7 +197,7 @@ class _Scan:
             return
         self._decoded.add(start_s)
         shown_s = start_s if self._look(start_s) else inf
-        for time_s, luma in self._pictures.between(start_s + FINE_S / 2, end_s, FINE_S):
+        for time_s, luma in self._pictures.between(start_s + FINE_S, end_s, FINE_S):
             scores = self._read(time_s, luma)
             shown_s = time_s if scores else shown_s
             if (scores and scores == wanted) or time_s > shown_s + GONE_S:
@@ -206,7 +207,7 @@ class _Scan:
     def _look(self, time_s: float) -> list[Score]:
         if time_s in self._scores:
             return self._scores[time_s]
-        return self._read(time_s, self._pictures.at(time_s))
+        return self._read(time_s, self._pictures.at(time_s) if time_s < self._end_s else None)
 
     def _read(self, time_s: float, luma: Luma | None) -> list[Score]:
         if time_s not in self._scores:
