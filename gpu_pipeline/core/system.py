@@ -21,6 +21,14 @@ def usable_cores() -> int:
     return cores or 1
 
 
+def usable_memory_bytes() -> int:
+    """The machine's memory, or a container's limit if that is lower."""
+    memory_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):
+        return min(memory_bytes, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return memory_bytes
+
+
 def release_freed_memory() -> None:
     """Give freed memory back. glibc would keep it for the thread that freed it."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):

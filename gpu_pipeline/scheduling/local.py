@@ -16,7 +16,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
-from gpu_pipeline.core.system import usable_cores
+from gpu_pipeline.core.system import usable_cores, usable_memory_bytes
 from gpu_pipeline.decoding.routes import has_library
 from gpu_pipeline.scheduling.hardware import Machine, Slot, are_gpus_hidden
 from gpu_pipeline.scheduling.worker import Heartbeat, Worker, WorkerError, WorkerLostError
@@ -32,7 +32,7 @@ class LocalBackend:
         self._machine = Machine(
             host=socket.gethostname(),
             cores=cores or usable_cores(),
-            memory_bytes=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
+            memory_bytes=usable_memory_bytes(),
             gpus=int(has_library("libcuda.so.1") and not are_gpus_hidden()),
         )
 
