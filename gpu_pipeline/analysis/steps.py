@@ -88,8 +88,10 @@ class _Analysis:
         if "reading" in self._made:
             remarks = (remark for route in self._routes for remark in route.reason.split("; "))
             self._note(route_reason="; ".join(dict.fromkeys(remarks)), **self.decoded_with)
-        for name in self._due("detectors"):
-            self._take((yield from self._do([self._piece("detectors", name)])))
+        while due := self._due("detectors"):  # those that no other reads are made side by side
+            read = [name for name in due if any(name in PARTS[other].reads for other in due)]
+            pieces = [self._piece("detectors", name) for name in read[:1] or due]
+            self._take((yield from self._do(pieces)))
         if "plays" in self._made:
             self._judge()
         self._note(stage_seconds={stage: round(s, 3) for stage, s in self._seconds.items()})
