@@ -46,9 +46,8 @@ class TennisRules(ScoreRules):
     def outcome(self, before: Score, after: Score, server: str | None = None) -> str | None:
         old, new = _standings(before, after)
         for winner, name in enumerate(before):
-            if old is None or _after_point(old, winner) != new:
+            if old is None or new is None or new not in _after_point(old, winner):
                 continue
-            assert new is not None
             if new.sets != old.sets:
                 return "set"
             if new.games != old.games:
@@ -108,13 +107,16 @@ def _wins_set(games: Pair) -> bool:
     return (more == 6 and fewer <= 4) or (more == 7 and fewer in (5, 6))
 
 
-def _after_point(old: Standing, winner: int) -> Standing:
+def _after_point(old: Standing, winner: int) -> list[Standing]:
+    """How the match can stand after a point. A tie-break may be played to seven or to ten."""
+
     def won(pair: Pair) -> Pair:
         return pair[0] + (winner == 0), pair[1] + (winner == 1)
 
     points, is_tie_break = won(old.points), old.games == TIE_BREAK_GAMES
+    going_on = old._replace(points=(3, 3) if points == (4, 4) and not is_tie_break else points)
     if points[winner] < max(7 if is_tie_break else 4, points[1 - winner] + 2):
-        return old._replace(points=(3, 3) if points == (4, 4) and not is_tie_break else points)
+        return [going_on]
     if _wins_set(won(old.games)):
-        return Standing(won(old.sets), (0, 0), (0, 0))
-    return Standing(old.sets, won(old.games), (0, 0))
+        return [Standing(won(old.sets), (0, 0), (0, 0)), *[going_on] * is_tie_break]
+    return [Standing(old.sets, won(old.games), (0, 0))]
