@@ -43,5 +43,6 @@ DECLARATION = Declaration(
     video=Step(version=1),
     audio=Step(version=1, models=("hit", "applause")),
     closer_look=Step(version=2),
+    score=Step(version=2),
     events=Step(version=3, models=("swing", "overhead")),
 )
