@@ -20,6 +20,7 @@ from gpu_pipeline.media.probe import MediaInfo
 from gpu_pipeline.media.seek import SpanReader
 
 STRAY_S = 0.4  # so little of another shot at an edge is shed
+MOST_SHED_S = 1.2
 SIZE = (64, 36)
 DECODED_WIDTH = 256
 # A step is the mean change from one frame to the next, in grey levels.
@@ -49,9 +50,9 @@ def with_exact_edges(
     with SpanReader(info, keyframes, decoding=decoding, decoder_options=fast) as reader:
 
         def exact(start_s: float, end_s: float) -> Span:
-            stray_s = min(STRAY_S, (end_s - start_s) / 4)
-            first_s = _start(reader, start_s, cuts.get(start_s, start_s), stray_s)
-            last_s = _end(reader, end_s, cuts.get(end_s, end_s), stray_s)
+            spare_s = min(MOST_SHED_S, (end_s - start_s) / 4)
+            first_s = _start(reader, start_s, cuts.get(start_s, start_s), start_s + spare_s)
+            last_s = _end(reader, end_s, cuts.get(end_s, end_s), end_s - spare_s)
             return (first_s, last_s) if first_s < last_s else (start_s, end_s)
 
         start_s, end_s = exact(play.clip_start_s, play.clip_end_s)
@@ -82,17 +83,21 @@ def no_earlier(exact: RankedPlay, listed: RankedPlay) -> RankedPlay:
     return replace(exact, replay_start_s=max(exact.replay_start_s, listed.replay_start_s))
 
 
-def _start(reader: SpanReader, start_s: float, after_s: float, stray_s: float) -> float:
-    steps = _steps(reader, after_s, start_s + stray_s)
+def _start(reader: SpanReader, start_s: float, after_s: float, latest_s: float) -> float:
+    steps = _steps(reader, after_s, min(start_s + STRAY_S, latest_s))
     start_s = max(_expected(steps, after_s, start_s), default=start_s)
-    return max([start_s, *(s for s in _unexpected(steps) if s <= start_s + stray_s)])
+    shed_s = max([start_s, *(s for s in _unexpected(steps) if s <= start_s + STRAY_S)])
+    # In a quick montage the next shot may be as brief.
+    return _start(reader, shed_s, shed_s, latest_s) if shed_s > start_s else start_s
 
 
-def _end(reader: SpanReader, end_s: float, after_s: float, stray_s: float) -> float:
-    steps = _steps(reader, after_s - stray_s, end_s)
+def _end(reader: SpanReader, end_s: float, after_s: float, earliest_s: float) -> float:
+    steps = _steps(reader, after_s - STRAY_S, end_s)
     # Where no frame stands out the change is gradual, and only the picture before it is clean.
     end_s = min(_expected(steps, after_s, end_s), default=after_s)
-    return min([end_s, *(s for s in _unexpected(steps) if s >= end_s - stray_s)])
+    from_s = max(end_s - STRAY_S, earliest_s)
+    shed_s = min([end_s, *(s for s in _unexpected(steps) if s >= from_s)])
+    return _end(reader, shed_s, shed_s, earliest_s) if shed_s < end_s else end_s
 
 
 def _steps(reader: SpanReader, first_s: float, last_s: float) -> Track:

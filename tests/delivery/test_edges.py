@@ -1,12 +1,13 @@
 """A skimmed game's cuts are inexact or overlooked, and its delivered edges are exact."""
 
 import json
+from bisect import bisect
 from dataclasses import replace
 
 import pytest
 
 from benchmarks.synthetic.numbered import described, segment
-from benchmarks.synthetic.programmes import encode
+from benchmarks.synthetic.programmes import encode, picture
 from gpu_pipeline import CutRow, export, rank
 from gpu_pipeline.archive.writer import ArchiveWriter
 from gpu_pipeline.core.events import Event
@@ -46,6 +47,14 @@ def test_neighbours_meet_on_the_frame_of_the_cut(source):
 def test_stray_frames_of_a_cut_that_was_overlooked_are_shed(source):
     archive = archived(source, [seen(5, 5.2)], [(1.88, 4.04)])
     assert exported(archive)[0] == [(50, 100)]
+
+
+def test_several_brief_shots_at_an_edge_are_all_shed(tmp_path):
+    def montage(time_s, size):
+        return picture(2 * bisect([1, 1.32, 4.6, 4.92], time_s + 1e-3) % 4 + time_s / 6, size)
+
+    source = encode(tmp_path / "a.mp4", size=(160, 90), draw=montage)
+    assert exported(archived(source, [seen(5.4, 5.6)], [(0.8, 5.12)]))[0] == [(33, 115)]
 
 
 def test_in_a_cut_list_only_the_untrimmed_edges_of_plays_are_made_exact(source):
