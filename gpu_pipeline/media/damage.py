@@ -24,8 +24,8 @@ SOUND_HOLE_S = 0.25
 # Sound often starts or stops a little apart from the picture.
 SOUND_EDGE_S = 5.0
 DECLARED_SLACK_S = 0.03
-UNREAD_SHARE = 0.02
-UNREAD_BYTES = 100_000
+# A capture's end is lost if it gave no packets for this share or this long, and these bytes.
+UNREAD_SHARE, UNREAD_S, UNREAD_BYTES = 0.02, 3.0, 100_000
 
 BLANK_RUN = bytes(64)
 NOT_ZERO = re.compile(rb"[^\0]")
@@ -257,8 +257,8 @@ def _missing_end(info: MediaInfo, log: ReadLog) -> list[Span]:
     end_s, frame_s = log.end_s, float(1 / info.rate)
     if info.may_restart:
         # The header may know no length, but bytes that gave no packets held some.
-        unread = info.size_bytes - log.read_bytes
-        if unread > max(UNREAD_BYTES, UNREAD_SHARE * info.size_bytes):
+        share = min(UNREAD_SHARE, UNREAD_S / max(end_s, UNREAD_S))
+        if info.size_bytes - log.read_bytes > max(UNREAD_BYTES, share * info.size_bytes):
             return [(end_s, end_s * info.size_bytes / max(1, log.read_bytes))]
         if info.is_capture or len(np.unique(log.keyframes.values[:, 1])) > 1:
             return []

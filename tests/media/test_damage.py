@@ -1,6 +1,7 @@
 """Damage is never hidden, and bad files get a reason."""
 
 import random
+from dataclasses import replace
 
 import av
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from benchmarks.synthetic.programmes import analyse, encode, joined, loud_span_s, times_of
 from gpu_pipeline.ingest.summary import RunSummary
 from gpu_pipeline.media import probe as probing
-from gpu_pipeline.media.damage import is_blanked
+from gpu_pipeline.media.damage import DamageTracker, find_gaps, gap_events, is_blanked
 from gpu_pipeline.scoreboard.makers import why_no_score
 from tests.pretend_gpu import pretend_nvdec
 
@@ -61,6 +62,21 @@ def test_a_download_whose_end_is_still_zeros_is_partial(sources, tmp_path, name)
     kept = position_at(sources[name], 3)
     result = analyse(saved(tmp_path, name, content[:kept] + bytes(len(content) - kept + 200_000)))
     assert result.record.status == "partial"
+
+
+def test_a_long_capture_that_lacks_its_last_minute_is_partial(sources):
+    info, length_s = replace(probing.probe(str(sources["a.ts"])), size_bytes=10**10), 10_800
+
+    def lost_s(unread_s):
+        log = replace(
+            DamageTracker(info).log(),
+            end_s=length_s - unread_s,
+            read_bytes=round(info.size_bytes * (1 - unread_s / length_s)),
+            heard=[(0, length_s)],
+        )
+        return sum(gap.end_s - gap.start_s for gap in gap_events(find_gaps(info, log)))
+
+    assert (lost_s(1), lost_s(60)) == (0, pytest.approx(60))
 
 
 @pytest.mark.parametrize("every_frame", [False, True])
