@@ -44,5 +44,5 @@ DECLARATION = Declaration(
     audio=Step(version=1, models=("hit", "applause")),
     closer_look=Step(version=2),
     score=Step(version=2),
-    events=Step(version=3, models=("swing", "overhead")),
+    events=Step(version=4, models=("swing", "overhead")),
 )

@@ -34,7 +34,7 @@ class KeywordParameters:
 class SwingParameters:
     """The near player's swings. Bonuses and fines move the SVM's margin."""
 
-    min_margin: float = -0.3  # an unseen player's swing scores lower than those that were fitted
+    min_margin: float = -0.2  # an unseen player's swing scores lower than those that were fitted
     min_spacing_s: float = 1.6  # the ball has to cross the net twice
     serve_reach_s: float = 1.5  # the toss and the landing look like swings too
     hit_bonus: float = 0.2
