@@ -117,6 +117,14 @@ def test_spans_hold_exactly_the_frames_of_the_whole_read(wrapped, name):
             assert heard_s[0] <= max(start_s, 0.5) + 0.002 and heard_s[-1] > min(end_s, 6) - 0.15
 
 
+def test_every_second_frame_is_counted_from_the_keyframe_even_an_odd_one(tmp_path):
+    fixed_gops = {"x264-params": "keyint=25:scenecut=0:bframes=3:b-adapt=0"}
+    encode(tmp_path / "a.mp4", options=fixed_gops, span_s=(0, 2))
+    with SpanReader(probe(str(tmp_path / "a.mp4"))) as spans:
+        times_s = [picture.time_s for picture in spans.pictures(1.16, 1.9, 0.08)]
+    assert times_s == pytest.approx(np.arange(29, 48, 2) / 25)
+
+
 def test_default_skips_frames_and_marks_only_true_neighbours(wrapped):
     reader, batch, _ = read(wrapped("double_rate.mp4"))
     with_references = read(wrapped("double_rate.mp4"), drop_reference_b_frames=False)[
