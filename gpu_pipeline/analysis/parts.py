@@ -32,7 +32,7 @@ class Part:
 
 
 # These say where to look closer, so a change to one reaches beyond the events.
-DETECTOR_VERSIONS = {"cuts": 4, "replays": 4}
+DETECTOR_VERSIONS = {"cuts": 5, "replays": 4}
 
 PICTURES = ("window", "decoder", "every_frame")
 SOUND = ("audio_tracks",)
@@ -40,10 +40,10 @@ SOUND = ("audio_tracks",)
 PARTS = {
     "first_look": Part("first look", 1),
     "reading": Part("general pass", 4, "reading", settings=("decoder", "every_frame", *SOUND)),
-    "picture": Part("general pass", 6, "picture", settings=PICTURES),
+    "picture": Part("general pass", 7, "picture", settings=PICTURES),
     "sound": Part("general pass", 4, "sound", models=("speech",), settings=SOUND),
     "sport_picture": Part(
-        "general pass", 2, "sport_picture", settings=PICTURES, sport_step="video"
+        "general pass", 3, "sport_picture", settings=PICTURES, sport_step="video"
     ),
     "sport_sound": Part("general pass", 3, "sport_sound", settings=SOUND, sport_step="audio"),
     "text": Part("general pass", 1, "text"),

@@ -32,8 +32,8 @@ class CutParameters:
     flash_cell_share: float = 0.9  # of the picture, that a flash at a shot's edge lights
     # Between pictures this far apart, motion changes as much as a cut, so the colours decide.
     far_apart_s: float = 0.4
-    far_change: float = 22.0
-    far_recolouring: float = 15.0
+    far_change: float = 18.0
+    far_recolouring: float = 10.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """Skimming: the start of each GOP, and the rest only as far as packet sizes suggest a transition.
 
 A GOP's first packets decode without the rest, on NVDEC too. Each choice rests on its own GOP, the
-length of the one before and at most MAX_HOLE_S of later packets, so chunks choose as one pass does.
+end of the one before and at most MAX_HOLE_S of later packets, so chunks choose as one pass does.
 """
 
 import os
@@ -10,12 +10,12 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
-from math import inf, sqrt
-from statistics import median
+from math import inf
 from typing import cast
 
 import av
 import numpy as np
+from numpy.typing import NDArray
 
 from gpu_pipeline.core.spans import Span
 from gpu_pipeline.core.track_layouts import MOTION_INTERVAL_S
@@ -27,6 +27,7 @@ from gpu_pipeline.decoding.frame_selection import (
     Decision,
     FrameSelector,
 )
+from gpu_pipeline.decoding.keyframes import KeyframeSignatures
 from gpu_pipeline.media.packets import DecodeOptions
 from gpu_pipeline.media.probe import MediaInfo
 from gpu_pipeline.media.timestamps import TimedPacket
@@ -38,11 +39,16 @@ SHORT_CAPTURE_BYTES = 50_000_000  # a clock that restarts hides the true length
 
 MAX_HOLE_S = 2.05  # between two decoded pictures
 LONG_GOP_HOLE_S = 0.8
-NEW_SHOT_S = 0.6  # are decoded after a likely cut, since a view is known best by how it opens
-# A new shot cannot be predicted, so its first anchor is large beside the anchors before it,
-RISE_RATIO = 1.4
+NEW_SHOT_S = 0.4  # are decoded after a likely cut, since a view is known best by how it opens
+SHORT_GOP_S = 0.7  # up to which keyframes alone show every shot
+MOTION_EVERY_S = 1.5  # in such GOPs
+# Closer keyframes are not compared, as decoding them twice would cost more than it saves.
+COMPARED_GOP_S = 1.5
+SAME_SHOT, OTHER_SHOT = 9.0, 16.0  # grey levels between two keyframes' signatures
+NOVELTY = 1.05  # of an anchor at a likely transition; see `_novelties`
+NOVELTY_IN_SAME_SHOT = 1.6  # which an earlier encoder's keyframes seldom reach
+LEAST_RISE = 1.2  # over a calm anchor, where anchors are almost as large as keyframes
 LEAST_KEYFRAME_SHARE = 0.25  # below which an anchor is no new picture, whatever its rise
-KEYFRAME_SHARE = 0.4  # above which a slow rise counts too, as in a wipe or a dissolve
 FROZEN_SHARE = 0.005  # of a keyframe; a freeze is a break, whose edges matter, and costs little
 EARLY_KEYFRAME_SHARE = 0.9  # of the GOP before: an encoder ends a GOP early at a cut
 # Slow motion that repeats frames leaves few packets with anything in them.
@@ -75,17 +81,12 @@ class _Group:
     packets: list[TimedPacket] = field(default_factory=list)
     sizes: list[int] = field(default_factory=list)  # of each frame, with both of its fields
     is_suspect: bool = False  # of a transition, a freeze or damage
-    is_watched: bool = False  # as a suspect, or soon after one
+    signature: NDArray[np.float64] | None = None  # of a keyframe that has been compared
 
     @property
     def start_s(self) -> float:
         """The last picture that is decoded before it, or its own if it needs none."""
         return self.time_s if self.is_keyframe else self.since_s
-
-    @property
-    def load(self) -> float:
-        """The anchor's size, allowing for how far it is predicted."""
-        return self.sizes[0] / sqrt(len(self.sizes))
 
 
 class SkimSelector(FrameSelector):
@@ -100,11 +101,11 @@ class SkimSelector(FrameSelector):
         )
         self._is_mpeg2 = info.codec == "mpeg2video"
         self._held: list[_Group] = []
-        self._earlier_loads: deque[float] = deque(maxlen=3)  # in this GOP
         self._bursts: deque[Span] = deque(maxlen=8)
-        self._newest_s = self._frame_time_s = -inf
+        self._newest_s = self._frame_time_s = self._settled_s = -inf
         self._keyframe = _Group(-inf, -inf, True, sizes=[0])
         self._last_gop_s = 0.0
+        self._signatures = KeyframeSignatures()
 
     def choose(self, timed: TimedPacket) -> list[Choice]:
         held, time_s, chosen = self._held, timed.time_s, []
@@ -153,39 +154,55 @@ class SkimSelector(FrameSelector):
         if group.is_keyframe:
             self._last_gop_s = group.time_s - self._keyframe.time_s
             self._keyframe = group
-            self._earlier_loads.clear()
-        else:
-            self._earlier_loads.append(group.load)
         return self._decided(self._held.pop(0), is_in_tail=False)
 
     def _needed_of_tail(self, tail: Sequence[_Group], following: _Group) -> int:
         """How many of the groups before the `following` keyframe are decoded."""
-        start_s, gop_s = self._keyframe.time_s, following.time_s - self._keyframe.time_s
-        # Motion is measured from the keyframe to the first picture of the next interval.
-        until_s = (start_s + 1e-6) // MOTION_INTERVAL_S * MOTION_INTERVAL_S + MOTION_INTERVAL_S
-        if gop_s < EARLY_KEYFRAME_SHARE * self._last_gop_s < MAX_HOLE_S:
-            until_s = inf
-        elif gop_s > MAX_HOLE_S:  # its keyframe may well have been placed at a cut
-            until_s = following.time_s - LONG_GOP_HOLE_S
-        until_s = max([until_s, *(end_s for _, end_s in self._bursts)])
+        if not tail:
+            return 0
+        until_s = max([self._head_end_s(following), *(end_s for _, end_s in self._bursts)])
         needed = sum(group.since_s < until_s for group in tail)
-        least = LEAST_KEYFRAME_SHARE * min(self._keyframe.sizes[0], following.sizes[0])
+        novelties = _novelties(tail, following)
+        least = self._least_novelty(following, max(novelties))
         frozen_size = FROZEN_SHARE * following.sizes[0]
-        earlier, settled_s = self._earlier_loads.copy(), -inf
-        loads = sorted([*earlier, *(group.load for group in tail)])
         for at, group in enumerate(tail):
-            usual = median(earlier or [other.load for other in tail[1:4] or tail])
-            if group.sizes[0] > KEYFRAME_SHARE * following.sizes[0]:
-                usual = min(usual, loads[len(loads) // 4])
-            group.is_suspect |= group.load > RISE_RATIO * usual and group.sizes[0] > least
             is_frozen = max(other.sizes[0] for other in tail[at : at + 2]) < frozen_size
-            group.is_suspect |= is_frozen and at + 1 < len(tail)
+            group.is_suspect |= novelties[at] >= least or (is_frozen and at + 1 < len(tail))
             if group.is_suspect:
-                settled_s = group.time_s + NEW_SHOT_S
-            group.is_watched = group.since_s < settled_s
-            needed = max(needed, (at + 1) * group.is_watched)
-            earlier.append(group.load)
+                self._settled_s = group.time_s + NEW_SHOT_S
+            if group.since_s < self._settled_s:
+                needed = max(needed, at + 1)
         return needed
+
+    def _head_end_s(self, following: _Group) -> float:
+        """How far the GOP is decoded even if nothing in it suggests a transition."""
+        start_s, gop_s = self._keyframe.time_s, following.time_s - self._keyframe.time_s
+        if gop_s < EARLY_KEYFRAME_SHARE * self._last_gop_s < MAX_HOLE_S:
+            return inf
+        if gop_s > MAX_HOLE_S:  # it may well end with its shot, and so with the action
+            return following.time_s - LONG_GOP_HOLE_S
+        if gop_s < SHORT_GOP_S and not _is_due(MOTION_EVERY_S, start_s, following.time_s):
+            return start_s
+        # Motion is measured from the keyframe to the first picture of the next interval.
+        return (start_s + 1e-6) // MOTION_INTERVAL_S * MOTION_INTERVAL_S + MOTION_INTERVAL_S
+
+    def _least_novelty(self, following: _Group, highest: float) -> float:
+        """The novelty at which an anchor of this GOP is suspect, given the keyframes around it."""
+        gop_s = following.time_s - self._keyframe.time_s
+        if not COMPARED_GOP_S < gop_s <= MAX_HOLE_S:
+            return NOVELTY
+        before, after = self._signature(self._keyframe), self._signature(following)
+        distance = inf if before is None or after is None else abs(after - before).mean()
+        if distance < SAME_SHOT:
+            return NOVELTY_IN_SAME_SHOT
+        # A whole view may lie between them, so the likeliest anchor is decoded at the least.
+        return min(NOVELTY, highest) if distance > OTHER_SHOT else NOVELTY
+
+    def _signature(self, keyframe: _Group) -> NDArray[np.float64] | None:
+        if keyframe.signature is None:
+            fields = [timed.packet for timed in keyframe.packets if timed.time_s >= keyframe.time_s]
+            keyframe.signature = self._signatures.of(fields)
+        return keyframe.signature
 
     def _consider_burst(self, group: _Group) -> None:
         """Start a burst at the first held group, if one is due and could show slow motion."""
@@ -206,7 +223,7 @@ class SkimSelector(FrameSelector):
             ]
         is_close = group.time_s < group.since_s + CLOSE_ANCHORS_S
         # Anchors alone smear more and more, until the next keyframe puts an end to it.
-        if self._may_drop_references and (is_close or (is_in_tail and not group.is_watched)):
+        if self._may_drop_references and (is_close or (is_in_tail and not group.is_suspect)):
             self.has_dropped_references |= len(group.sizes) > 1
         elif not self._is_mpeg2:  # whose B-frames are never references
             return [(timed, Decision.SKIP) for timed in group.packets]
@@ -217,6 +234,17 @@ class SkimSelector(FrameSelector):
 
     def _at_full_rate(self, time_s: float) -> bool:
         return any(start_s <= time_s < end_s for start_s, end_s in self._bursts)
+
+
+def _novelties(tail: Sequence[_Group], keyframe: _Group) -> list[float]:
+    """Each anchor's size, over one a third of the way from a calm anchor's to the keyframe's.
+
+    A new shot, a wipe or a dissolve cannot be predicted, so it is coded more as a keyframe is.
+    """
+    sizes = [group.sizes[0] for group in tail]
+    calm = max(sorted(sizes)[len(sizes) // 4], 1)
+    telling = calm * max((keyframe.sizes[0] / calm) ** (1 / 3), LEAST_RISE)
+    return [size / max(telling, LEAST_KEYFRAME_SHARE * keyframe.sizes[0]) for size in sizes]
 
 
 def _is_due(every_s: float, start_s: float, end_s: float) -> bool:

@@ -23,7 +23,7 @@ from gpu_pipeline.kernels.video.motion import changes, displacements
 from gpu_pipeline.kernels.video.signatures import palettes, shrink, signatures, thumbnails
 
 THUMBNAIL_INTERVAL_S = 0.5
-JUMP_CHANGE, JUMP_RATIO = 8.0, 2.0  # in grey levels, and over the change before
+JUMP_CHANGE, JUMP_RATIO = 8.0, 2.0  # in grey levels, and over the change beside it
 TRACK_NAMES = ("signature", "change", "pwmsd", "steps", "look", "motion", "thumbnail", "coverage")
 
 
@@ -116,6 +116,8 @@ def _thinned(pictures: Track, change: Track) -> Track:
     if not pictures:
         return pictures
     changes = change.values[:, Change.UNEXPLAINED]
-    jumps = 1 + np.flatnonzero(changes[1:] > np.maximum(JUMP_CHANGE, JUMP_RATIO * changes[:-1]))
+    # The change on one side may span skipped frames, and be as large as a cut's.
+    beside = np.minimum(changes[:-1], np.append(changes[2:], np.inf))
+    jumps = 1 + np.flatnonzero(changes[1:] > np.maximum(JUMP_CHANGE, JUMP_RATIO * beside))
     rows = np.union1d(Subsampler(THUMBNAIL_INTERVAL_S).pick(pictures.times_s), jumps)
     return Track(pictures.times_s[rows], pictures.values[rows])

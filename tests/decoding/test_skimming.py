@@ -79,6 +79,24 @@ def test_cuts_are_bracketed_from_few_frames_whole_and_in_chunks(tmp_path, monkey
     assert_same(in_chunks(info, 3), whole)
 
 
+def refreshed(time_s, size):
+    """One shot, whose noise changes where an earlier encoder had its keyframes."""
+    noise = np.random.default_rng(int(time_s / 1.28)).integers(11, size=(size[1], size[0], 1))
+    return grainy(time_s, size) // 2 + noise.astype(np.uint8)
+
+
+def dissolving(time_s, size):
+    """So slowly that no packet stands out."""
+    return grainy(time_s, size) // 2 + np.uint8(np.interp(time_s, [2.2, 3.9], [0, 60]))
+
+
+@pytest.mark.parametrize(("draw", "changes_shot"), [(refreshed, False), (dissolving, True)])
+def test_keyframes_overrule_the_sizes_of_the_packets_between(tmp_path, draw, changes_shot):
+    options = FIXED | {"g": "50"}
+    info = probe(str(encode(tmp_path / "a.mp4", size=(160, 90), options=options, draw=draw)))
+    assert bool(skimmed(info).tracks["signature"].between(2.45, 3.9)) == changes_shot
+
+
 def test_a_broadcast_is_skimmed_alike_in_chunks(data, monkeypatch):
     monkeypatch.setenv("HIGHLIGHTS_SKIM", "1")
     info = probe(str(data / "broadcasts" / "adverts.ts"))
