@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
@@ -20,6 +21,7 @@ SHORTEST_SHOT_S = 1.1
 
 
 def figures() -> Iterator[Figure]:
+    torch.set_num_threads(1)  # as in a worker; idle threads would spin, and be counted
     reference = None
     for name in FORMATS:
         whole = measure(baseball(name), every_frame=True)
