@@ -43,6 +43,8 @@ def added_cpu_time(name: str, path: Path) -> Figure:
         (record,) = gpu_pipeline.status(archive)
         scores = sum(event.kind == "score" for event in gpu_pipeline.events(archive, record.game))
         added_s -= cost_of(*without_ocr, *run, cores=core).cpu_s
+    if not scores:
+        raise SystemExit(f"No score was read in {path}, so the cost of reading is unknown.")
     note = f"{added_s:.1f} s for {scores} scores in {record.duration_s:.0f} s"
     share = added_s / record.duration_s
     return Figure(f"{name}: CPU seconds added for each second", share, at_most(0.01), note)

@@ -50,9 +50,10 @@ class _Candidate:
         return self.found[0].layout
 
     def changes(self, rules: ScoreRules) -> list[bool]:
-        """For each change of score, whether the rules allow it."""
-        steps = pairwise(score for _, score in sorted(self.scores.items()))
-        return [rules.can_follow(*step) for step in steps if step[0] != step[1]]
+        """For each different change of score, whether the rules allow it."""
+        scores = (tuple(score.items()) for _, score in sorted(self.scores.items()))
+        steps = {(old, new) for old, new in pairwise(scores) if old != new}
+        return [rules.can_follow(dict(old), dict(new)) for old, new in steps]
 
     def worth(self, pictures: int, rules: ScoreRules) -> float:
         """How likely it is to be the score box; 0 if it cannot be."""
@@ -67,7 +68,7 @@ class _Candidate:
 def survey(pictures: Sequence[Luma], rules: ScoreRules) -> tuple[list[Found], bool]:
     """Find the layouts of the score box in pictures that are in order of time, the usual first.
 
-    Also say whether anything like a score was seen at all.
+    Also say whether something like a score was seen, but too seldom to judge it.
     """
     if len(pictures) < 2:
         return [], False
@@ -78,7 +79,7 @@ def survey(pictures: Sequence[Luma], rules: ScoreRules) -> tuple[list[Found], bo
     votes = sum(_stroke_edges(luma).astype(np.uint16) for luma in pictures)
     lasting = votes >= np.clip(len(pictures) // 2, 2, max(3, LEAST_SHARE * len(pictures)))
     # A picture with few of the lasting edges hardly shows the box.
-    counts = [np.count_nonzero(_stroke_edges(luma) & lasting) for luma in pictures]
+    counts = [int(np.count_nonzero(_stroke_edges(luma) & lasting)) for luma in pictures]
     for index in sorted(_spread(len(pictures)), key=lambda at: counts[at] < median(counts)):
         if searches == min(MOST_SEARCHES, (len(pictures) + 1) // 2) or spare == 0:
             break
@@ -94,7 +95,9 @@ def survey(pictures: Sequence[Luma], rules: ScoreRules) -> tuple[list[Found], bo
         if chosen := _choose(candidates, len(pictures), rules):
             place = chosen[0].layout.box.y / height
             bands = [(top, bottom) for top, bottom in BANDS if top <= place <= bottom]
-    return [found for candidate in chosen for found in candidate.found], bool(candidates)
+    sightings = max((len(candidate.scores) for candidate in candidates), default=0)
+    is_glimpsed = 0 < sightings < USUAL_SHARE * len(pictures)
+    return [found for candidate in chosen for found in candidate.found], is_glimpsed
 
 
 def _stroke_edges(luma: Luma) -> NDArray[np.bool_]:
