@@ -40,10 +40,10 @@ SOUND = ("audio_tracks",)
 PARTS = {
     "first_look": Part("first look", 1),
     "reading": Part("general pass", 4, "reading", settings=("decoder", "every_frame", *SOUND)),
-    "picture": Part("general pass", 7, "picture", settings=PICTURES),
+    "picture": Part("general pass", 8, "picture", settings=PICTURES),
     "sound": Part("general pass", 4, "sound", models=("speech",), settings=SOUND),
     "sport_picture": Part(
-        "general pass", 3, "sport_picture", settings=PICTURES, sport_step="video"
+        "general pass", 4, "sport_picture", settings=PICTURES, sport_step="video"
     ),
     "sport_sound": Part("general pass", 3, "sport_sound", settings=SOUND, sport_step="audio"),
     "text": Part("general pass", 1, "text"),

@@ -38,7 +38,7 @@ SHORT_FILE_S = 60.0
 SHORT_CAPTURE_BYTES = 50_000_000  # a clock that restarts hides the true length
 
 MAX_HOLE_S = 2.05  # between two decoded pictures
-LONG_GOP_HOLE_S = 0.8
+LONG_GOP_S, LONG_GOP_HOLE_S = 5.0, 0.8  # in a shorter GOP, that would be much of a shot
 NEW_SHOT_S = 0.4  # are decoded after a likely cut, since a view is known best by how it opens
 SHORT_GOP_S = 0.7  # up to which keyframes alone show every shot
 MOTION_EVERY_S = 1.5  # in such GOPs
@@ -177,10 +177,10 @@ class SkimSelector(FrameSelector):
     def _head_end_s(self, following: _Group) -> float:
         """How far the GOP is decoded even if nothing in it suggests a transition."""
         start_s, gop_s = self._keyframe.time_s, following.time_s - self._keyframe.time_s
-        if gop_s < EARLY_KEYFRAME_SHARE * self._last_gop_s < MAX_HOLE_S:
-            return inf
         if gop_s > MAX_HOLE_S:  # it may well end with its shot, and so with the action
-            return following.time_s - LONG_GOP_HOLE_S
+            return following.time_s - LONG_GOP_HOLE_S if gop_s > LONG_GOP_S else inf
+        if gop_s < EARLY_KEYFRAME_SHARE * self._last_gop_s:
+            return inf
         if gop_s < SHORT_GOP_S and not _is_due(MOTION_EVERY_S, start_s, following.time_s):
             return start_s
         # Motion is measured from the keyframe to the first picture of the next interval.
