@@ -25,7 +25,7 @@ CODINGS = {
     "closed.mp4": {"options": FIXED | {"g": "44"}},
     "open.mkv": {"options": H264 | {"g": "32", "x264-params": "open-gop=1:bframes=3:b-adapt=0"}},
     "long.mp4": {"options": FIXED | {"g": "140"}},
-    "no_b_frames.mp4": {"options": H264 | {"g": "110", "bf": "0"}},
+    "no_b_frames.mp4": {"options": H264 | {"g": "140", "bf": "0"}},
     "stuffed.mxf": {
         "codec": "mpeg2video",
         "options": {"g": "12", "bf": "2", "sc_threshold": "1000000000", "bufsize": "400k"}
@@ -144,3 +144,9 @@ def test_only_long_files_of_large_pictures_are_skimmed(data):
     assert is_skimmed(replace(short, size_bytes=16 * short.size_bytes), OPTIONS)  # rejoined
     assert not is_skimmed(replace(game, width=720, height=576), OPTIONS)
     assert not is_skimmed(game, replace(OPTIONS, every_frame=True))
+
+
+def test_a_gop_as_short_as_a_shot_is_decoded_to_its_end(tmp_path):
+    recipe = {"draw": grainy, "tracks": (), "options": FIXED | {"g": "75", "bf": "0"}}
+    source = encode(tmp_path / "a.mp4", size=(160, 90), span_s=(0, 9), **recipe)
+    assert extracted(probe(str(source)), options=SKIMMING).frames_decoded == 225
