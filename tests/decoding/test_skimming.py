@@ -147,6 +147,6 @@ def test_only_long_files_of_large_pictures_are_skimmed(data):
 
 
 def test_a_gop_as_short_as_a_shot_is_decoded_to_its_end(tmp_path):
-    recipe = {"draw": grainy, "tracks": (), "options": FIXED | {"g": "75", "bf": "0"}}
+    recipe = {"draw": grainy, "tracks": (), "options": H264 | {"g": "75", "bf": "0"}}
     source = encode(tmp_path / "a.mp4", size=(160, 90), span_s=(0, 9), **recipe)
     assert extracted(probe(str(source)), options=SKIMMING).frames_decoded == 225
