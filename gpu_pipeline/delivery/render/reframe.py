@@ -9,7 +9,6 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_pipeline.core.tracks import Track, smooth
 from gpu_pipeline.delivery.clips import TIMESTAMP_SLACK_S
 from gpu_pipeline.delivery.render.pictures import Canvas, FrameConformer, display_size, time_of
 from gpu_pipeline.kernels.viterbi import viterbi
@@ -34,11 +33,11 @@ class CropPath:
     """A smooth path for each shot. Positions are fractions of the picture's width."""
 
     cuts_s: Sequence[float]
-    shots: dict[int, Track]
+    shots: dict[int, tuple[NDArray[np.float64], NDArray[np.float64]]]  # times and positions
 
     def at(self, time_s: float) -> float:
         shot = self.shots.get(_shot_at(self.cuts_s, time_s))
-        return float(np.interp(time_s, shot.times_s, shot.values[:, 0])) if shot else 0.5
+        return float(np.interp(time_s, *shot)) if shot else 0.5
 
 
 def follow_action(
@@ -75,8 +74,7 @@ def follow_action(
             times_s.append((before_s + after_s) / 2)
             rewards.append(steady * shown - (1 - steady + CENTRE_PULL) * np.abs(positions - 0.5))
         if times_s:
-            path = _best_path(np.array(rewards), positions)
-            shots[shot] = smooth(Track(np.array(times_s), path[:, None]), SMOOTHING_S)
+            shots[shot] = (np.array(times_s), _smooth(_best_path(np.array(rewards), positions)))
     return CropPath(cuts_s, shots)
 
 
@@ -130,3 +128,10 @@ def _best_path(reward: NDArray[np.float64], positions: NDArray[np.float64]) -> N
     """Viterbi over [T, P] rewards. Moving costs by distance, so the crop rests when it can."""
     cost = MOVE_COST_S / INTERVAL_S * np.abs(positions[:, None] - positions)
     return positions[viterbi(reward, -cost)]
+
+
+def _smooth(path: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Hold the path beyond its ends. `core.tracks.smooth` would lag behind a pan there."""
+    reach = round(3 * SMOOTHING_S / INTERVAL_S)
+    weights = np.exp(-((np.arange(-reach, reach + 1) * INTERVAL_S / SMOOTHING_S) ** 2) / 2)
+    return np.convolve(np.pad(path, reach, mode="edge"), weights / weights.sum(), mode="valid")
