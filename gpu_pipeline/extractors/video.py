@@ -117,7 +117,7 @@ def _thinned(pictures: Track, change: Track) -> Track:
         return pictures
     changes = change.values[:, Change.UNEXPLAINED]
     # The change on one side may span skipped frames, and be as large as a cut's.
-    beside = np.minimum(changes[:-1], np.append(changes[2:], np.inf))
+    beside = np.minimum(changes[:-1], np.append(changes[2:], np.float64(np.inf)))
     jumps = 1 + np.flatnonzero(changes[1:] > np.maximum(JUMP_CHANGE, JUMP_RATIO * beside))
     rows = np.union1d(Subsampler(THUMBNAIL_INTERVAL_S).pick(pictures.times_s), jumps)
     return Track(pictures.times_s[rows], pictures.values[rows])
