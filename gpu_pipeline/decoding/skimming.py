@@ -94,7 +94,7 @@ class SkimSelector(FrameSelector):
 
     def __init__(self, info: MediaInfo, options: DecodeOptions) -> None:
         super().__init__(info, options)
-        self._has_fields = info.scan != "progressive"
+        self._info = info
         # Other decoders refuse a picture whose reference is missing.
         self._may_drop_references = (
             info.codec == "h264" and options.drop_reference_b_frames and not options.nvdec
@@ -110,7 +110,7 @@ class SkimSelector(FrameSelector):
     def choose(self, timed: TimedPacket) -> list[Choice]:
         held, time_s, chosen = self._held, timed.time_s, []
         size = _unstuffed_size(timed.packet) if self._is_mpeg2 else timed.packet.size
-        if held and self._has_fields and 0 < time_s - self._frame_time_s < 0.75 * self._frame_s:
+        if held and self._info.is_second_field(time_s - self._frame_time_s):
             held[-1].sizes[-1] += size
         else:
             if timed.packet.is_keyframe or time_s > self._newest_s:

@@ -100,8 +100,7 @@ class DamageTracker:
     def __init__(self, info: MediaInfo) -> None:
         self._may_be_blanked = info.codec in ("h264", "hevc")
         self._frame_s = float(1 / info.rate)
-        # An MP4's count of packets has to match its index.
-        self._may_hold_fields = info.scan != "progressive" and not info.indexed_frames
+        self._info = info
         self.end_s = 0.0
         self._last_decode_s: float | None = None
         self._frames_s = array("d")
@@ -149,7 +148,8 @@ class DamageTracker:
 
     def _is_second_field(self, timed: TimedPacket) -> bool:
         step_s = timed.time_s - self._frames_s[-1] if self._frames_s else 0.0
-        return self._may_hold_fields and 0 < step_s < 0.75 * self._frame_s
+        # An MP4's count of packets has to match its index.
+        return not self._info.indexed_frames and self._info.is_second_field(step_s)
 
     def log(self) -> ReadLog:
         order = np.argsort(self._keyframes_s, kind="stable")

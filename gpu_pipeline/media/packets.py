@@ -137,8 +137,7 @@ class PictureDecoder:
         if only_references and self._info.intra_only:
             return []
         # Fields in packets of their own are skipped in pairs: a lone one costs a later frame.
-        step = (timed.time_s - self._fed_s) * self._info.rate
-        is_second_field = self._info.scan != "progressive" and 0 < step < 0.75
+        is_second_field = self._info.is_second_field(timed.time_s - self._fed_s)
         self._fed_s = timed.time_s
         if only_references != self._skipping and not is_second_field:
             self._context.skip_frame = "NONREF" if only_references else "DEFAULT"

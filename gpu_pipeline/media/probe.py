@@ -152,6 +152,10 @@ class MediaInfo:
     def chosen_audio(self) -> list[AudioTrack]:
         return [self.audio[number - 1] for number in self.audio_tracks]
 
+    def is_second_field(self, step_s: float) -> bool:
+        """Whether a packet that is shown so long after another is the rest of that one's frame."""
+        return self.scan != "progressive" and 0 < step_s * self.rate < 0.75
+
 
 class SoundFile(NamedTuple):
     info: MediaInfo
