@@ -47,7 +47,11 @@ def encode(
     with av.open(str(path), "w", container_options=container_options or {}) as output:
         if timecode:
             output.metadata["timecode"] = timecode
-        video = output.add_stream(codec, rate=rate, options=dict(options))
+        options = dict(options)
+        if codec == "libx264":  # on AVX-512, small pictures are otherwise coded anew each time
+            given = filter(None, [options.get("x264-params")])
+            options["x264-params"] = ":".join([*given, "cpu-independent=1"])
+        video = output.add_stream(codec, rate=rate, options=options)
         video.codec_context.height, video.codec_context.width = draw(0, size).shape[:2]
         video.codec_context.pix_fmt = pixel_format
         video.codec_context.thread_count = 1

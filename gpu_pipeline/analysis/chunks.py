@@ -126,12 +126,13 @@ def judged(extraction: Extraction) -> Extraction:
 
 
 def starts_right(chunk: Chunk, earlier: Iterable[Extraction]) -> bool:
-    """Whether earlier chunks met the keyframe that this one was sought by, on the same clock."""
+    """Whether earlier chunks met the keyframe that this one was sought by, and kept its clock."""
     if not chunk.keyframes or not (start := chunk.keyframes.between(0, chunk.span[0])):
         return True
     time_s, place = start.times_s[-1], start.values[-1]
-    met = (one.log.keyframes.between(time_s - 1e-6, time_s + 1e-6) for one in earlier)
-    return any((row == place).all() for track in met for row in track.values)
+    met = Track.join([one.log.keyframes.between(time_s - 1e-6, chunk.span[0]) for one in earlier])
+    is_met = bool(met) and met.times_s[0] < time_s + 1e-6 and (met.values[0] == place).all()
+    return bool(is_met and (met.values[:, 1] == place[1]).all())
 
 
 def resume_time_s(duration_s: float, gaps: Track, *, was_growing: bool) -> float:

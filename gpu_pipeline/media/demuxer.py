@@ -172,7 +172,7 @@ class FileDemuxer(ExitStack):
         info, resumed, floor_s = self._info, None, None
         try:
             if info.may_restart or (self._keyframes and is_unindexed(info)):
-                if earlier := self._keyframes and self._keyframes.between(0, time_s):
+                if earlier := self._keyframes and _usable(self._keyframes, time_s):
                     self._is_untouched = False
                     resumed = self._seek_keyframe(earlier, sound)
                     floor_s = resumed[0] - 1.0 if resumed else None
@@ -221,3 +221,14 @@ class FileDemuxer(ExitStack):
             self._file.container.seek(int(stored_s * av.time_base))
         else:
             self._file.container.seek(int(stored_s / self._info.time_base), stream=self.video)
+
+
+def _usable(keyframes: Track, time_s: float) -> Track:
+    """The keyframes before that time, less one that a restart of the clock follows.
+
+    The first sound after such a keyframe could belong to either clock.
+    """
+    earlier, later = keyframes.between(0, time_s), keyframes.between(time_s, inf)
+    if earlier and later and earlier.values[-1, 1] != later.values[0, 1]:
+        return earlier.between(0, earlier.times_s[-1])
+    return earlier

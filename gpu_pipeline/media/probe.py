@@ -28,6 +28,7 @@ from gpu_pipeline.media.survey.audio_streams import (
     survey_tracks,
 )
 from gpu_pipeline.media.survey.headers import (
+    first_movie_share,
     hides_sound,
     indexed_frames,
     indexes_missing_bytes,
@@ -42,14 +43,13 @@ from gpu_pipeline.media.survey.timecodes import (
     timecode_track_breaks,
 )
 from gpu_pipeline.media.transport.programmes import choose_programme, later_sound
-from gpu_pipeline.media.transport.tables import Programme, list_programmes, read_at
+from gpu_pipeline.media.transport.tables import Programme, list_programmes
 
 MAX_PIXELS = 8192 * 4320
 MAX_DURATION_S = 24 * 3600
 MAX_AUDIO_TRACKS = 64
 MAX_RATE_HZ = 300
 FIRST_PICTURE_WITHIN_PACKETS = 3000
-HEAD_BYTES = 1 << 17
 RATE_FROM_PACKETS = 24
 VBI_LINES = {(720, 608): 32, (720, 512): 26}  # what IMX stores above the picture
 STANDARD_DEFINITION_HEIGHTS = (480, 486, 512, 576, 608)  # BT.601 unless tagged otherwise
@@ -72,7 +72,7 @@ class MediaInfo:
     size_bytes: int
     duration_s: float  # as the header claims
     claim_includes_sound: bool = True  # the header gives no length for the picture alone
-    is_cut_short: bool = False  # an MP4's index points past the end of the file
+    is_cut_short: bool = False  # an MP4's index points past the file's end, or leaves a movie out
     indexed_frames: int = 0  # shown frames in an MP4's index, which a cut-off copy still promises
     hides_sound: bool = False  # an MP4 holds more sound than its index has time for
     may_restart: bool = False  # its clock, so that only a pass over its packets shows its length
@@ -235,7 +235,7 @@ def probe_stream(
             container=name,
             size_bytes=container.size or 0,
             duration_s=(container.duration or 0) / av.time_base,
-            may_restart=may_restart(container, read_at(file, 0, HEAD_BYTES)),
+            may_restart=may_restart(container, file),
             programmes=programmes,
             programme=own.number if own else None,
             origin_s=origin_s,
@@ -315,13 +315,15 @@ def _with_picture(
     scan: Scan = "progressive"
     if first.interlaced_frame:
         scan = "bff" if context.field_order in (3, 5) else "tff"
+    is_mp4 = info.container == "mov"
+    share = first_movie_share(file, info.size_bytes) if is_mp4 else 1.0
     return replace(
         info,
-        duration_s=own_length_s or length_from(origin_s, info.duration_s),
+        duration_s=(own_length_s or length_from(origin_s, info.duration_s)) / share,
         claim_includes_sound=not own_length_s,
-        is_cut_short=info.container == "mov" and indexes_missing_bytes(container, info.size_bytes),
-        indexed_frames=indexed_frames(video) if info.container == "mov" else 0,
-        hides_sound=info.container == "mov" and hides_sound(container),
+        is_cut_short=share < 1 or (is_mp4 and indexes_missing_bytes(container, info.size_bytes)),
+        indexed_frames=indexed_frames(video) if is_mp4 else 0,
+        hides_sound=is_mp4 and hides_sound(container),
         origin_s=origin_s,
         start_timecode=label,
         has_coded_timecode=coded is not None and str(coded) == label,

@@ -20,6 +20,7 @@ from gpu_pipeline.extractors.breaks import break_extractors
 from gpu_pipeline.extractors.video import GeneralVideoExtractor
 from gpu_pipeline.media import stored
 from gpu_pipeline.media.damage import gap_events
+from gpu_pipeline.media.demuxer import Demuxer
 from gpu_pipeline.media.packets import DecodeOptions
 from gpu_pipeline.media.probe import probe
 
@@ -137,6 +138,23 @@ def test_a_lost_stretch_can_hold_a_whole_chunk(sources, tmp_path):
     assert any(start_s < 3.5 and end_s > 4.5 for start_s, end_s, _ in gaps(whole))
     spans = pairwise([0, 3.5, 4.5, inf])
     assert_same(join(extracted(info, span, whole.tracks["keyframes"]) for span in spans), whole)
+
+
+@pytest.mark.parametrize("after_bytes", range(188, 188 * 40, 188 * 9))
+def test_sound_follows_a_restart_just_after_the_keyframe_sought(sources, tmp_path, after_bytes):
+    source, path = sources["restarts.ts"], tmp_path / "a.ts"
+    keys = extract(probe(str(source)), [], [], OPTIONS).tracks["keyframes"]
+    content, key_s, at = source.read_bytes(), keys.times_s[2], keys.values[2, 0]
+    path.write_bytes(content[: at + after_bytes] + content[packet_at(source, key_s - 1.6).pos :])
+    info = probe(str(path))
+    keyframes = extract(info, [], [], OPTIONS).tracks["keyframes"]
+
+    def sound_from(start_s):
+        with Demuxer(info, keyframes) as demuxer:
+            sound = (t for t in demuxer.packets(start_s, 7, (start_s, 7)) if not t.is_picture)
+            return [(timed.time_s, bytes(timed.packet)) for timed in sound if timed.time_s > 5]
+
+    assert sound_from(key_s + 1.25) == sound_from(-inf) != []
 
 
 def test_chunks_beyond_the_end_of_a_cut_off_copy_are_empty(sources, tmp_path):

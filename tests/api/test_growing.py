@@ -43,7 +43,7 @@ def masters(tmp_path_factory):
     level = np.where(times_s % 12 > 9, 0.2, 0.01)
     sound = np.random.default_rng(0).normal(size=len(times_s)) * level
     common = {
-        "size": (96, 54),
+        "size": (192, 54),  # any narrower, and the pan would repeat frames as slow motion does
         "span_s": (0, LENGTH_S),
         "draw": lambda time_s, size: picture(time_s / 2 % 6, size),
     }

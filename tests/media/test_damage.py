@@ -64,6 +64,17 @@ def test_a_download_whose_end_is_still_zeros_is_partial(sources, tmp_path, name)
     assert result.record.status == "partial"
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mov", "a.flv", "a.mkv"])
+def test_finished_files_joined_with_cat_are_whole_or_partial(tmp_path, name):
+    content = encode(tmp_path / name, size=(96, 54)).read_bytes()
+    result = analyse(saved(tmp_path, name, 2 * content))
+    if name == "a.mkv":
+        assert (result.record.status, result.record.duration_s) == ("done", pytest.approx(12))
+    else:
+        assert result.record.status == "partial"
+        assert gaps(result)[-1][:2] == pytest.approx((6, 12), abs=0.2)
+
+
 def test_a_long_capture_that_lacks_its_last_minute_is_partial(sources):
     info, length_s = replace(probing.probe(str(sources["a.ts"])), size_bytes=10**10), 10_800
 

@@ -2,26 +2,31 @@
 
 import re
 from fractions import Fraction
+from typing import IO
 
 import av
 import numpy as np
 from av.container import InputContainer
 
 from gpu_pipeline.media.containers import read_tag
+from gpu_pipeline.media.transport.tables import read_at
 
 PADDING_PACKETS = 4  # an audio encoder adds no more at the ends
 LONGEST_LOSS_S = 1800.0  # a longer jump is another recording's clock, not a lost stretch
+HEAD_BYTES = 1 << 17
+MOST_BOXES = 16  # at the top level of a finished MP4
 MATROSKA_SEGMENT = bytes.fromhex("18538067")
 
 
-def may_restart(container: InputContainer, head: bytes) -> bool:
-    """Whether recordings may be joined in the file. `head` is its start."""
-    name = container.format.name.split(",")[0]
+def may_restart(container: InputContainer, file: IO[bytes]) -> bool:
+    """Whether recordings may be joined in the file."""
+    name, head = container.format.name.split(",")[0], read_at(file, 0, HEAD_BYTES)
     if name == "matroska" and (at := head.find(MATROSKA_SEGMENT) + 4) > 4:
         # A finished file is one segment, whose size is given. A live one says "unknown".
         width = 9 - head[at].bit_length()
         size = int.from_bytes(head[at : at + width]) & (1 << 7 * width) - 1
-        return size == (1 << 7 * width) - 1 or at + width + size < (container.size or 0) - 1000
+        end = min(at + width + size, container.size or 0)
+        return size == (1 << 7 * width) - 1 or read_at(file, end, 4) == head[:4]
     if name == "mov" and b"mvex" in head:  # fragments carry their own timestamps
         for video in container.streams.video[:1]:
             steps = np.diff([entry.timestamp for entry in video.index_entries])
@@ -55,6 +60,20 @@ def indexes_missing_bytes(container: InputContainer, size_bytes: int) -> bool:
     indexes = (stream.index_entries for stream in container.streams)
     lasts = (index[len(index) - 1] for index in indexes if len(index))
     return any(last.pos + last.size > size_bytes for last in lasts)
+
+
+def first_movie_share(file: IO[bytes], size_bytes: int) -> float:
+    """The share of a finished MP4's bytes before another that was appended, which FFmpeg skips."""
+    at = 0
+    for _ in range(MOST_BOXES):
+        box = read_at(file, at, 16) if at < size_bytes else b""
+        size, kind = int.from_bytes(box[:4]), box[4:8]
+        if not size or kind == b"moof":
+            break
+        if at and kind == b"ftyp":
+            return at / size_bytes
+        at += int.from_bytes(box[8:]) if size == 1 else size
+    return 1.0
 
 
 def hides_sound(container: InputContainer) -> bool:
