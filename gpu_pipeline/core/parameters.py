@@ -69,6 +69,7 @@ class SlowMotionParameters:
     speed_margin: float = 0.15  # from that speed to a full vote
     pulldown_pace: tuple[float, float] = (0.37, 0.46)  # new pictures a frame, for film at 60 Hz
     still_vote: float = -0.1
+    unseen_vote: float = -0.5  # in a shot with no burst: its packets showed no repeated frames
     edge_at_cut_s: float = 0.5  # the evidence that an edge costs
     edge_in_shot_s: float = 1.5
     min_seen_s: float = 0.7  # from the first slow window to the last, so one burst is not enough

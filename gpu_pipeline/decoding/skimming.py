@@ -52,9 +52,10 @@ LEAST_KEYFRAME_SHARE = 0.25  # below which an anchor is no new picture, whatever
 FROZEN_SHARE = 0.005  # of a keyframe; a freeze is a break, whose edges matter, and costs little
 EARLY_KEYFRAME_SHARE = 0.9  # of the GOP before: an encoder ends a GOP early at a cut
 # Slow motion that repeats frames leaves few packets with anything in them.
-EMPTY_SHARE = 0.07  # of an anchor
+EMPTY_SHARE, EMPTY_MPEG2_SHARE = 0.07, 0.2  # of an anchor
 MOVING_SHARE = 0.06  # of the keyframe, for an anchor
-SLOW_PICTURES_HZ = 16.0
+SLOW_PICTURES_HZ, SLOW_SHARE = 22.0, 0.7  # the most new pictures: a second, and of the frames
+RHYTHM_S = 1.0  # of packets are judged together
 LIVE_BURST_EVERY_S = 8 * BURST_EVERY_S  # these show what the game's own rhythm is
 STUFFING_RUN = 32  # zero bytes; coded pictures hold no such run
 
@@ -149,17 +150,23 @@ class SkimSelector(FrameSelector):
 
     def _release(self) -> list[Choice]:
         """Pass on the first held group, which is needed whatever follows it."""
-        group = self._held[0]
-        self._consider_burst(group)
-        if group.is_keyframe:
+        group, *later = self._held
+        ahead = list(takewhile(lambda one: not one.is_keyframe, later))
+        end_s = group.time_s
+        if group.is_keyframe:  # a burst that is due soon costs least here
             self._last_gop_s = group.time_s - self._keyframe.time_s
-            self._keyframe = group
+            self._keyframe, end_s = group, self._held[: len(ahead) + 2][-1].time_s
+        if _is_due(LIVE_BURST_EVERY_S, group.start_s, end_s) or self._is_slow(group, end_s, ahead):
+            self._start_burst(group)
         return self._decided(self._held.pop(0), is_in_tail=False)
 
     def _needed_of_tail(self, tail: Sequence[_Group], following: _Group) -> int:
         """How many of the groups before the `following` keyframe are decoded."""
         if not tail:
             return 0
+        for at, group in enumerate(tail):
+            if self._is_slow(group, group.time_s, tail[at + 1 :]):
+                self._start_burst(group)
         until_s = max([self._head_end_s(following), *(end_s for _, end_s in self._bursts)])
         needed = sum(group.since_s < until_s for group in tail)
         novelties = _novelties(tail, following)
@@ -204,19 +211,27 @@ class SkimSelector(FrameSelector):
             keyframe.signature = self._signatures.of(fields)
         return keyframe.signature
 
-    def _consider_burst(self, group: _Group) -> None:
-        """Start a burst at the first held group, if one is due and could show slow motion."""
-        ahead = list(takewhile(lambda later: not later.is_keyframe, self._held[1:]))
-        end_s = self._held[: len(ahead) + 2][-1].time_s if group.is_keyframe else group.time_s
-        keyframe = group if group.is_keyframe else self._keyframe
-        if _is_due(LIVE_BURST_EVERY_S, group.start_s, end_s) or (
-            _is_due(BURST_EVERY_S, group.start_s, end_s) and _repeats(ahead, keyframe)
-        ):
-            self._bursts.append((group.start_s, group.start_s + self._burst_s))
+    def _is_slow(self, group: _Group, end_s: float, later: Sequence[_Group]) -> bool:
+        """Whether a burst is due, and the picture moves with too few new frames for live play."""
+        is_beside_keyframe = 0 < group.time_s - self._keyframe.time_s < RHYTHM_S / 2
+        if is_beside_keyframe or not _is_due(BURST_EVERY_S, group.start_s, end_s):
+            return False
+        groups = [one for one in later if one.time_s < group.time_s + RHYTHM_S]
+        if len(groups) < 2:
+            return False
+        anchor_size = float(np.quantile([one.sizes[0] for one in groups], 0.75))
+        empty_size = (EMPTY_MPEG2_SHARE if self._is_mpeg2 else EMPTY_SHARE) * anchor_size
+        is_new = [size > empty_size for one in groups for size in one.sizes]
+        length_s = groups[-1].time_s - groups[0].since_s
+        is_rare = sum(is_new) < min(SLOW_PICTURES_HZ * length_s, SLOW_SHARE * len(is_new))
+        return is_rare and anchor_size > MOVING_SHARE * self._keyframe.sizes[0]
+
+    def _start_burst(self, group: _Group) -> None:
+        self._bursts.append((group.start_s, group.start_s + self._burst_s))
 
     def _decided(self, group: _Group, *, is_in_tail: bool) -> list[Choice]:
         """Every frame in a burst, and otherwise reference frames or the anchor alone."""
-        if self._bursts and group.since_s <= self._bursts[-1][1]:
+        if any(start <= group.start_s and group.since_s <= end for start, end in self._bursts):
             return [
                 (timed, Decision.DECODE if self._at_full_rate(timed.time_s) else Decision.SKIP)
                 for timed in group.packets
@@ -262,13 +277,3 @@ def _unstuffed_size(packet: av.Packet) -> int:
     if not is_stuffing(max(0, len(content) - STUFFING_RUN)):
         return len(content)
     return STUFFING_RUN * bisect_left(range(0, len(content), STUFFING_RUN), True, key=is_stuffing)
-
-
-def _repeats(groups: Sequence[_Group], keyframe: _Group) -> bool:
-    """Whether the picture moves, yet too few of its frames are new for live play."""
-    if not groups:
-        return False
-    anchor_size = float(np.quantile([group.sizes[0] for group in groups], 0.75))
-    new = sum(size > EMPTY_SHARE * anchor_size for group in groups for size in group.sizes)
-    length_s = groups[-1].time_s - groups[0].since_s
-    return anchor_size > MOVING_SHARE * keyframe.sizes[0] and new < SLOW_PICTURES_HZ * length_s

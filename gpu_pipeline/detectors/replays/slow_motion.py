@@ -80,7 +80,9 @@ def join_votes(
     nearest = _nearest(centres_s, middles_s)
     shots = np.searchsorted(hard_s, [middles_s, centres_s[nearest]])
     heard = (shots[0] == shots[1]) & (abs(centres_s[nearest] - middles_s) <= WINDOW_REACH_S)
-    gains_s = np.where(heard, votes[nearest], parameters.still_vote) * np.diff(edges_s)
+    is_seen = np.isin(shots[0], np.searchsorted(hard_s, centres_s))
+    unheard = np.where(is_seen, parameters.still_vote, parameters.unseen_vote)
+    gains_s = np.where(heard, votes[nearest], unheard) * np.diff(edges_s)
     gains_s[inside(gaps, middles_s)] = -np.inf
     on_cut = np.isin(edges_s, hard_s)
     costs_s = np.where(on_cut, parameters.edge_at_cut_s, parameters.edge_in_shot_s)
