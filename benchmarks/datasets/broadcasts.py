@@ -11,11 +11,21 @@ from gpu_pipeline.core.spans import Span, merge
 
 SUFFIXES = (".mp4", ".ts")
 ENCODER = "-c:v libx264 -preset superfast -crf 23 -pix_fmt yuv420p -threads 1 -c:a copy"
+SMALL = "-vf fps=25,scale=-2:min(ih\\,360)"
+FIXED = "-sc_threshold 0 -b_strategy 0 -maxrate 1M -bufsize 1M"
+# The GOPs that archives hold, which decide what skimming leaves out.
+STRUCTURES = {
+    "mpeg2": f"{SMALL} -g 12 -bf 2 -c:v mpeg2video -b:v 2M -sc_threshold 1000000000",
+    "short-gops": f"{SMALL} -g 30 {FIXED}",
+    "long-gops": f"{SMALL} -g 200 {FIXED}",
+    "no-b-frames": f"{SMALL} -g 142 -bf 0 {FIXED}",
+}
 VARIANTS = {
     "reencoded": "-vf fps=30000/1001,scale=512:288,setsar=1 -g 75 -sc_threshold 0",
     "mirrored": "-vf hflip,scale=-2:min(ih\\,480) -g 50",
     # Large enough to be skimmed.
     "hd": "-vf scale=1280:720,setsar=1 -g 50 -sc_threshold 0 -maxrate 4M -bufsize 4M",
+    **STRUCTURES,
 }
 
 
@@ -70,7 +80,7 @@ def source(game: str, variant: str | None = None) -> Path:
     if variant is None:
         return original
     target = cache_folder() / f"broadcasts-{variant}" / original.name
-    return encoded(target, "-threads", 1, "-i", original, *f"{VARIANTS[variant]} {ENCODER}".split())
+    return encoded(target, "-threads", 1, "-i", original, *f"{ENCODER} {VARIANTS[variant]}".split())
 
 
 def read_labels() -> dict[str, Labels]:
