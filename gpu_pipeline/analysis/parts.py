@@ -32,7 +32,7 @@ class Part:
 
 
 # These say where to look closer, so a change to one reaches beyond the events.
-DETECTOR_VERSIONS = {"cuts": 5, "replays": 4}
+DETECTOR_VERSIONS = {"cuts": 5, "replays": 5}
 
 PICTURES = ("window", "decoder", "every_frame")
 SOUND = ("audio_tracks",)
@@ -40,10 +40,10 @@ SOUND = ("audio_tracks",)
 PARTS = {
     "first_look": Part("first look", 1),
     "reading": Part("general pass", 4, "reading", settings=("decoder", "every_frame", *SOUND)),
-    "picture": Part("general pass", 8, "picture", settings=PICTURES),
+    "picture": Part("general pass", 9, "picture", settings=PICTURES),
     "sound": Part("general pass", 4, "sound", models=("speech",), settings=SOUND),
     "sport_picture": Part(
-        "general pass", 4, "sport_picture", settings=PICTURES, sport_step="video"
+        "general pass", 5, "sport_picture", settings=PICTURES, sport_step="video"
     ),
     "sport_sound": Part("general pass", 3, "sport_sound", settings=SOUND, sport_step="audio"),
     "text": Part("general pass", 1, "text"),
@@ -62,11 +62,11 @@ PARTS = {
         detectors=("cuts", "replays"), sport_step="closer_look", is_divisible=True,
     ),
     "score_layouts": Part(
-        "closer look", 5, "gpu_pipeline.scoreboard.makers:score_layouts", reads=("reading",),
+        "closer look", 6, "gpu_pipeline.scoreboard.makers:score_layouts", reads=("reading",),
         models=("ocr",), settings=("window",), sport_step="score",
     ),
     "score_readings": Part(
-        "closer look", 5, "gpu_pipeline.scoreboard.makers:score_readings",
+        "closer look", 6, "gpu_pipeline.scoreboard.makers:score_readings",
         reads=("reading", "score_layouts"), is_divisible=True, shortest_span_s=600.0,
     ),
     "score": Part(

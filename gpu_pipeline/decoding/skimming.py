@@ -52,9 +52,10 @@ LEAST_KEYFRAME_SHARE = 0.25  # below which an anchor is no new picture, whatever
 FROZEN_SHARE = 0.005  # of a keyframe; a freeze is a break, whose edges matter, and costs little
 EARLY_KEYFRAME_SHARE = 0.9  # of the GOP before: an encoder ends a GOP early at a cut
 # Slow motion that repeats frames leaves few packets with anything in them.
-EMPTY_SHARE, EMPTY_MPEG2_SHARE = 0.07, 0.2  # of an anchor
+# Each pair is an empty packet's share of an anchor, and the most frames that are not empty.
+REPEATS, MPEG2_REPEATS = (0.07, 0.65), (0.25, 0.72)  # MPEG-2 spends bits even on a repeat
+SLOW_PICTURES_HZ = 22.0
 MOVING_SHARE = 0.06  # of the keyframe, for an anchor
-SLOW_PICTURES_HZ, SLOW_SHARE = 22.0, 0.7  # the most new pictures: a second, and of the frames
 RHYTHM_S = 1.0  # of packets are judged together
 LIVE_BURST_EVERY_S = 8 * BURST_EVERY_S  # these show what the game's own rhythm is
 STUFFING_RUN = 32  # zero bytes; coded pictures hold no such run
@@ -220,10 +221,10 @@ class SkimSelector(FrameSelector):
         if len(groups) < 2:
             return False
         anchor_size = float(np.quantile([one.sizes[0] for one in groups], 0.75))
-        empty_size = (EMPTY_MPEG2_SHARE if self._is_mpeg2 else EMPTY_SHARE) * anchor_size
-        is_new = [size > empty_size for one in groups for size in one.sizes]
+        empty_share, new_share = MPEG2_REPEATS if self._is_mpeg2 else REPEATS
+        is_new = [size > empty_share * anchor_size for one in groups for size in one.sizes]
         length_s = groups[-1].time_s - groups[0].since_s
-        is_rare = sum(is_new) < min(SLOW_PICTURES_HZ * length_s, SLOW_SHARE * len(is_new))
+        is_rare = sum(is_new) < min(SLOW_PICTURES_HZ * length_s, new_share * len(is_new))
         return is_rare and anchor_size > MOVING_SHARE * self._keyframe.sizes[0]
 
     def _start_burst(self, group: _Group) -> None:

@@ -72,7 +72,8 @@ def find_box(pictures: Pictures, duration_s: float, rules: ScoreRules) -> Track:
     seen = _scattered(pictures, duration_s, count)
     found, is_glimpsed = survey([luma for _, luma in seen], rules)
     if is_glimpsed and not found and count < SURVEY_PICTURES[1]:
-        seen = _scattered(pictures, duration_s, SURVEY_PICTURES[1])
+        more = _scattered(pictures, duration_s, SURVEY_PICTURES[1] - count)
+        seen = sorted(dict(seen + more).items(), key=lambda pair: pair[0])
         found, _ = survey([luma for _, luma in seen], rules)
     records = (
         (seen[picture][0], (rank, one.names, np.round(one.places, 2).tolist(), one.merit))
@@ -163,7 +164,8 @@ class _Scan:
             if middle_s := next(filter(None, middles_s), None):
                 self._look(middle_s)
             else:
-                self._decode(*gaps[0])
+                from_s, to_s, wanted = gaps[0]
+                self._decode(from_s, to_s, wanted, to_s - TIMED_S if self._look(to_s) else inf)
 
     def _middle_s(self, from_s: float, to_s: float) -> float | None:
         keyframes_s = self._pictures.keyframes_s
@@ -191,8 +193,13 @@ class _Scan:
                 if to_s - from_s > longest_s and from_s not in self._decoded:
                     yield from_s, to_s, new
 
-    def _decode(self, start_s: float, end_s: float, wanted: list[Score]) -> None:
-        """Read the pictures between two looks, until the wanted score shows or the box has gone."""
+    def _decode(
+        self, start_s: float, end_s: float, wanted: list[Score], enough_s: float = inf
+    ) -> None:
+        """Read the pictures between two looks, until the wanted score shows or the box has gone.
+
+        From `enough_s` on, any score will do.
+        """
         if start_s in self._decoded:
             return
         self._decoded.add(start_s)
@@ -200,7 +207,7 @@ class _Scan:
         for time_s, luma in self._pictures.between(start_s + FINE_S, end_s, FINE_S):
             scores = self._read(time_s, luma)
             shown_s = time_s if scores else shown_s
-            if (scores and scores == wanted) or time_s > shown_s + GONE_S:
+            if (scores and (scores == wanted or time_s >= enough_s)) or time_s > shown_s + GONE_S:
                 return
             self._decoded.add(time_s)
 

@@ -47,9 +47,16 @@ def grainy(time_s, size):
     return detail.astype(np.uint8)
 
 
+def noisy_shots(time_s, size):
+    """Without a camera's noise, MPEG-2's B-frames would be as empty as repeated frames."""
+    noise = np.random.default_rng(round(25 * time_s)).integers(12, size=(size[1], size[0], 1))
+    return three_shots(time_s, size).clip(max=240) + noise.astype(np.uint8)
+
+
 def encoded(folder, name):
+    draw = noisy_shots if name == "stuffed.mxf" else three_shots
     return encode(
-        folder / name, size=(160, 90), span_s=(0, 18), draw=three_shots, tracks=(), **CODINGS[name]
+        folder / name, size=(160, 90), span_s=(0, 18), draw=draw, tracks=(), **CODINGS[name]
     )
 
 
