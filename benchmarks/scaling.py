@@ -23,9 +23,10 @@ from benchmarks.synthetic.splices import baseball, copies, looped
 from gpu_pipeline import rank, run
 from gpu_pipeline.core.errors import HighlightsError
 from gpu_pipeline.ingest.following import STEP_EVERY_S
+from gpu_pipeline.media.probe import probe
 
 GAMES = 6
-HEAD_START_S, FOLLOWED_S = 120, 75
+HEAD_START_S, FOLLOWED_S = 120, 160
 STEP_S = 10
 WRITTEN_S = {"10 minutes": 600, "2.5 hours": 9000}
 
@@ -41,6 +42,8 @@ def game() -> Iterator[Figure]:
     """One game as a whole process, on one core and on two."""
     off_air, tennis = source(OFF_AIR), reencoded("tennis_paris", H264_720P25, 75)
     for name, path, target in (
+        ("an hour of 1080i", looped(off_air, 92), at_least(1.8)),
+        ("an hour of tennis at 720p", looped(tennis, 48), at_least(1.8)),
         ("10 minutes of 1080i", looped(off_air, 16), at_least(1.8)),
         ("10 minutes of tennis at 720p", looped(tennis, 8), at_least(1.8)),
         ("4 minutes of 1080i", looped(off_air, 6), None),
@@ -60,33 +63,41 @@ def game() -> Iterator[Figure]:
         yield Figure(f"{name}: plays that differ", differing, exactly(0), f"{len(found[0])} plays")
 
 
-def follow() -> list[Figure]:
+def follow() -> Iterator[Figure]:
     """Record cricket in real time, and see how long after its clip each play is first listed."""
+    once = source("cricket_rr-gt")
+    slowest_s = []
+    for hour, loops in (("first", 0), ("third", 23)):
+        delays_s = _delays_s(looped(once, 24), HEAD_START_S + loops * probe(str(once)).duration_s)
+        slowest_s.append(max(delays_s, default=float("inf")))
+        name = f"seconds from a clip's end to its listing, at most, in the {hour} hour"
+        each = " ".join(f"{delay_s:.1f}" for delay_s in delays_s)
+        yield Figure(name, slowest_s[-1], at_most(30), each)
+    yield Figure("seconds more in the third hour", slowest_s[1] - slowest_s[0], at_most(0))
+
+
+def _delays_s(footage: Path, head_start_s: float) -> list[float]:
     listed_s: dict[float, float] = {}  # by the play's start
     with tempfile.TemporaryDirectory() as folder:
         path, out = Path(folder, "live.ts"), Path(folder, "archive")
-        recorder = Recorder(source("cricket_rr-gt"), path)
-        recorder.write_until(HEAD_START_S)
+        recorder = Recorder(footage, path)
+        recorder.write_until(head_start_s)
+        run(path, out)
         command = [program("highlights"), "run", path, "--out", out, "--follow"]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
             started = time.monotonic()
             try:
-                while (now_s := HEAD_START_S + time.monotonic() - started) < (
-                    HEAD_START_S + FOLLOWED_S
-                ):
-                    recorder.write_until(now_s)
+                while (elapsed_s := time.monotonic() - started) < FOLLOWED_S:
+                    recorder.write_until(now_s := head_start_s + elapsed_s)
                     for start_s, *_ in plays(out).values():
                         listed_s.setdefault(start_s, now_s)
-                    time.sleep(1)
+                    time.sleep(0.5)
             finally:
                 process.send_signal(signal.SIGTERM)
         ends_s = {start_s: end_s for start_s, *_, end_s in plays(out).values()}
-    delays_s = [
-        at_s - ends_s[key] for key, at_s in listed_s.items() if ends_s.get(key, 0) > HEAD_START_S
+    return [
+        at_s - ends_s[key] for key, at_s in listed_s.items() if ends_s.get(key, 0) > head_start_s
     ]
-    slowest_s = max(delays_s, default=float("inf"))
-    name = "seconds from a clip's end to its listing, at most"
-    return [Figure(name, slowest_s, at_most(30), f"{len(delays_s)} plays")]
 
 
 def steps() -> list[Figure]:

@@ -11,7 +11,7 @@ import numpy as np
 
 import gpu_pipeline
 from benchmarks.accuracy.broadcasts import archive_figures
-from benchmarks.datasets.broadcasts import recordings
+from benchmarks.datasets.broadcasts import recordings, source
 from benchmarks.harness.figures import Figure, at_most
 from gpu_pipeline.delivery.edges import STRAY_S
 
@@ -21,7 +21,11 @@ FRAME_SLACK_S = 0.005
 
 
 def figures() -> Iterator[Figure]:
-    sources = list(recordings().values())
+    yield from figures_of(None)
+
+
+def figures_of(variant: str | None) -> Iterator[Figure]:
+    sources = [source(game, variant) for game in recordings()]
     with tempfile.TemporaryDirectory() as reference, tempfile.TemporaryDirectory() as skimmed:
         gpu_pipeline.run(sources, reference, every_frame=True)
         with patch.dict(os.environ, HIGHLIGHTS_SKIM="1"):

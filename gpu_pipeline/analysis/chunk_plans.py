@@ -38,14 +38,15 @@ def plan_chunks(
     `starts_right` checks.
     """
     is_indivisible = options.decoder == "decord" or info.video_index is None
-    if is_indivisible or (division == WHOLE and not is_growing):
+    is_for_one = division == WHOLE and not is_growing
+    if is_indivisible or (is_for_one and info.duration_s <= division.longest_s):
         return [rest]
     (start_s, end_s), keyframes, duration_s = rest.span, rest.keyframes, info.duration_s
     is_new = keyframes is None and not is_growing
     if is_new and info.container == "mpegts" and (guessed := _by_bytes(info, division)):
         return guessed
     if is_growing or info.may_restart or duration_s <= start_s:
-        if is_remote(info.source):  # indexing would fetch all of it once more
+        if is_for_one or is_remote(info.source):  # indexing would read all of it once more
             return [rest]
         index = extract(info, [], [], options, *rest, on_progress=on_progress)
         keyframes = Track.join([*filter(None, [keyframes]), index.tracks["keyframes"]])

@@ -11,6 +11,7 @@ from gpu_pipeline.core.events import Event, spans_of
 from gpu_pipeline.core.parameters import DEFAULTS, Parameters
 from gpu_pipeline.core.segments import Segment
 from gpu_pipeline.core.spans import Span
+from gpu_pipeline.core.system import release_freed_memory
 from gpu_pipeline.core.tracks import Tracks
 from gpu_pipeline.detectors.cuts.hard import find_cuts, with_exact_times
 from gpu_pipeline.detectors.excitement import find_excited_speech
@@ -80,8 +81,10 @@ def _gaps_and_cuts(tracks: Tracks, cuts: list[Event]) -> list[Event]:
 def _with_sport_and_phases(general: GameData, sport: Sport) -> list[Event]:
     """Decide what is live, let the sport learn its main view there, and decide again with that."""
     broadcast = observe(general.tracks, general.events, general.duration_s, general.parameters)
+    release_freed_memory()  # or a long game's temporaries would add up, each in another place
 
     def with_sport(phases: list[Event]) -> GameData:
+        release_freed_memory()
         given = replace(general, events=general.events + phases)
         return replace(given, events=given.events + sport.checked_events(given))
 

@@ -89,7 +89,7 @@ class PieceAnalyser:
         """Do a piece. A source that cannot be read gives a result with that problem."""
         result, self._stopwatch = PieceResult(), Stopwatch()
         if piece.step == "detectors":
-            with self._stopwatch.stage("detectors"):
+            with self._stopwatch.step("detectors"):
                 result.parts = {name: _maker(name)(_given(piece, name)) for name in piece.parts}
         else:
             settings = piece.job.settings

@@ -22,7 +22,7 @@ class Division:
     """How finely a game is divided."""
 
     workers: int = 1
-    longest_s: float = inf
+    longest_s: float = 3600.0  # even for one worker, whose heap would grow all through a long read
     shortest_s: float = 15.0  # or the overlaps would cost more than another core gains
 
     def count(self, length_s: float) -> int:
