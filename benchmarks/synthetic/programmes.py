@@ -16,6 +16,7 @@ from gpu_pipeline.media.probe import probe
 
 NTSC = Fraction(30000, 1001)
 H264 = {"preset": "veryfast", "g": "25", "sc_threshold": "0"}
+LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1(wide)"}  # decord cannot open AAC as plain 7.1
 SHOT_COLOURS = ((150, 150, 60), (40, 130, 60), (130, 30, 50))
 
 
@@ -59,7 +60,7 @@ def encode(
         video.codec_context.color_range = 2 if full_range else 1
         if rotation_deg:
             video.set_display_rotation(rotation_deg)
-        layouts = [{1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[len(gains)] for gains in tracks]
+        layouts = [LAYOUTS[len(gains)] for gains in tracks]
         audio = [output.add_stream(audio_codec, rate=48_000, layout=name) for name in layouts]
         packets = []
         for index in range(round(span_s[0] * rate), round(span_s[1] * rate)):
@@ -90,7 +91,7 @@ def encode(
 
 def joined(path, *parts, announced=True):
     """Recordings joined end to end, as `cat` joins transport streams."""
-    flags = {"mpegts_flags": "+initial_discontinuity"} if announced else {}
+    flags = {"mpegts_flags": "+initial_discontinuity"} if announced and path.suffix == ".ts" else {}
     pieces = [encode(path, container_options=flags, **part).read_bytes() for part in parts]
     path.write_bytes(b"".join(pieces))
     return path

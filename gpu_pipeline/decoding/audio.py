@@ -40,6 +40,7 @@ class RepeatableDecoder:
             self._recent.clear()
             self._decoder = None
         elif last and 0 <= last.time_s // BLOCK_S < timed.time_s // BLOCK_S:
+            assert timed.packet.stream is not None
             self._renew(timed.packet.stream.codec_context)
         self._recent.append(timed)
         return decode_sound(timed, self._decoder)

@@ -53,7 +53,9 @@ FROZEN_SHARE = 0.005  # of a keyframe; a freeze is a break, whose edges matter, 
 EARLY_KEYFRAME_SHARE = 0.9  # of the GOP before: an encoder ends a GOP early at a cut
 # Slow motion that repeats frames leaves few packets with anything in them.
 # Each pair is an empty packet's share of an anchor, and the most frames that are not empty.
-REPEATS, MPEG2_REPEATS = (0.07, 0.65), (0.25, 0.72)  # MPEG-2 spends bits even on a repeat
+REPEATS = (0.07, 0.65)
+# MPEG-2 may spend bits on refining a repeat. Its B-frames then differ in size, unlike calm play's.
+REFINED_REPEATS, UNEVEN_B_FRAMES = (0.3, 0.72), 1.8
 SLOW_PICTURES_HZ = 22.0
 MOVING_SHARE = 0.06  # of the keyframe, for an anchor
 RHYTHM_S = 1.0  # of packets are judged together
@@ -213,19 +215,12 @@ class SkimSelector(FrameSelector):
         return keyframe.signature
 
     def _is_slow(self, group: _Group, end_s: float, later: Sequence[_Group]) -> bool:
-        """Whether a burst is due, and the picture moves with too few new frames for live play."""
+        """Whether a burst is due by `end_s`, and the packets after this group suggest repeats."""
         is_beside_keyframe = 0 < group.time_s - self._keyframe.time_s < RHYTHM_S / 2
         if is_beside_keyframe or not _is_due(BURST_EVERY_S, group.start_s, end_s):
             return False
         groups = [one for one in later if one.time_s < group.time_s + RHYTHM_S]
-        if len(groups) < 2:
-            return False
-        anchor_size = float(np.quantile([one.sizes[0] for one in groups], 0.75))
-        empty_share, new_share = MPEG2_REPEATS if self._is_mpeg2 else REPEATS
-        is_new = [size > empty_share * anchor_size for one in groups for size in one.sizes]
-        length_s = groups[-1].time_s - groups[0].since_s
-        is_rare = sum(is_new) < min(SLOW_PICTURES_HZ * length_s, new_share * len(is_new))
-        return is_rare and anchor_size > MOVING_SHARE * self._keyframe.sizes[0]
+        return len(groups) > 1 and _repeats(groups, self._keyframe, is_mpeg2=self._is_mpeg2)
 
     def _start_burst(self, group: _Group) -> None:
         self._bursts.append((group.start_s, group.start_s + self._burst_s))
@@ -278,3 +273,15 @@ def _unstuffed_size(packet: av.Packet) -> int:
     if not is_stuffing(max(0, len(content) - STUFFING_RUN)):
         return len(content)
     return STUFFING_RUN * bisect_left(range(0, len(content), STUFFING_RUN), True, key=is_stuffing)
+
+
+def _repeats(groups: Sequence[_Group], keyframe: _Group, *, is_mpeg2: bool) -> bool:
+    """Whether the picture moves, yet too few of its frames are new for live play."""
+    anchor_size = float(np.quantile([group.sizes[0] for group in groups], 0.75))
+    b_sizes = sorted(size for group in groups for size in group.sizes[1:])
+    is_refined = is_mpeg2 and len(b_sizes) > 3 and b_sizes[-2] > UNEVEN_B_FRAMES * b_sizes[1]
+    empty_share, new_share = REFINED_REPEATS if is_refined else REPEATS
+    is_new = [size > empty_share * anchor_size for group in groups for size in group.sizes]
+    length_s = groups[-1].time_s - groups[0].since_s
+    is_rare = sum(is_new) < min(SLOW_PICTURES_HZ * length_s, new_share * len(is_new))
+    return is_rare and anchor_size > MOVING_SHARE * keyframe.sizes[0]

@@ -193,6 +193,7 @@ class TransportFile(StoredFile):
             self._open(*self._stretch.after)
 
     def _is_whole(self, packet: av.Packet) -> bool:
+        assert packet.stream is not None
         position, pid = packet.pos, packet.stream.id
         return position is not None and is_whole(self._file, position, packet.size, pid)
 

@@ -5,6 +5,7 @@ They are not started by `multiprocessing`, which would import the caller's `__ma
 
 import ctypes
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -23,6 +24,7 @@ from gpu_pipeline.scheduling.worker import Heartbeat, Worker, WorkerError, Worke
 
 HEARTBEAT_EVERY_S = 0.25
 PR_SET_PDEATHSIG = 1
+LARGE_BYTES = 1 << 16
 
 
 class LocalBackend:
@@ -89,8 +91,8 @@ class ChildProcess:
 
     def _exchange(self, method: str, arguments: tuple[object, ...]) -> None:
         try:
-            self._connection.send((method, arguments))
-            while isinstance(message := self._connection.recv(), Heartbeat):
+            _send(self._connection, (method, arguments))
+            while isinstance(message := _receive(self._connection), Heartbeat):
                 self._heartbeat = message
         except (EOFError, OSError):
             code = self._process.wait()
@@ -102,6 +104,25 @@ class ChildProcess:
             self.outcome.set_exception(message)
         else:
             self.outcome.set_result(message)
+
+
+def _send(connection: Connection, message: object) -> None:
+    """Send large arrays from where they lie. `Connection.send` would make two copies of them."""
+    large: list[memoryview] = []
+
+    def is_in_band(buffer: pickle.PickleBuffer) -> bool:
+        if is_large := buffer.raw().nbytes > LARGE_BYTES:
+            large.append(buffer.raw())
+        return not is_large
+
+    connection.send((pickle.dumps(message, 5, buffer_callback=is_in_band), len(large)))
+    for buffer in large:
+        connection.send_bytes(buffer)
+
+
+def _receive(connection: Connection) -> Any:
+    pickled, count = connection.recv()
+    return pickle.loads(pickled, buffers=[bytearray(connection.recv_bytes()) for _ in range(count)])
 
 
 def _as_worker_error(error: Exception) -> WorkerError:
@@ -117,7 +138,7 @@ def _serve(connection: Connection) -> None:
     def send(message: object) -> None:
         try:
             with sending:
-                connection.send(message)
+                _send(connection, message)
         except OSError:
             os._exit(1)
 
@@ -129,7 +150,7 @@ def _serve(connection: Connection) -> None:
     threading.Thread(target=send_heartbeats, daemon=True).start()
     while True:
         try:
-            method, arguments = connection.recv()
+            method, arguments = _receive(connection)
             send(getattr(worker, method)(*arguments))
         except Exception as error:  # if the driver is gone, this last send ends the process
             send(_as_worker_error(error))

@@ -238,3 +238,12 @@ def test_frames_left_out_on_purpose_are_no_damage(tmp_path, x264):
     content[keyframe + 200 : keyframe + 700] = bytes([1]) * 500  # only a decoder can tell
     path.write_bytes(content)
     assert gaps(extracted(probe(str(path)), options=options)) == [(2, 4, "picture")]
+
+
+@pytest.mark.parametrize(("name", "count"), [("open_gop.mp4", 3), ("restarts.ts", 1)])
+def test_one_worker_divides_a_long_game_unless_that_needs_another_read(
+    sources, monkeypatch, name, count
+):
+    hourly = Division(longest_s=6, shortest_s=1)
+    monkeypatch.setattr("gpu_pipeline.analysis.chunk_plans.WHOLE", hourly)
+    assert len(plan_chunks(probe(str(sources[name])), OPTIONS, hourly)) == count

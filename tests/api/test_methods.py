@@ -46,7 +46,8 @@ def game(tmp_path_factory):
     sound.commentary(0.5, 8)
     for start_s in np.arange(12, 20, 0.4):
         sound.crowd(start_s, start_s + 0.2, -25)
-    source = write_video(folder / "game.mp4", pictures, sound=sound.samples())
+    # Lossless, since AAC's artefacts sway the speech detector and differ between releases.
+    source = write_video(folder / "game.mp4", pictures, sound=sound.samples(), audio_codec="alac")
     events = {}
     for methods in ("default", "paper"):
         run(source, folder / "archive", sport="baseball", methods=methods)

@@ -10,13 +10,14 @@ import pytest
 from benchmarks.synthetic.programmes import H264, encode, picture
 from gpu_pipeline.analysis.extract import extract
 from gpu_pipeline.core.parameters import DEFAULTS
-from gpu_pipeline.decoding.frame_selection import Decision, FrameSelector
+from gpu_pipeline.decoding.frame_selection import BURST_EVERY_S, Decision, FrameSelector
 from gpu_pipeline.decoding.skimming import MAX_HOLE_S, SkimSelector, is_skimmed
 from gpu_pipeline.detectors.cuts.hard import find_cuts
 from gpu_pipeline.detectors.replays.slow_motion import find_slow_motion
 from gpu_pipeline.extractors.video import GeneralVideoExtractor
 from gpu_pipeline.media.demuxer import Demuxer
 from gpu_pipeline.media.probe import probe
+from gpu_pipeline.media.timestamps import TimedPacket
 from tests.analysis.test_extract import OPTIONS, assert_same, blanked, extracted, gaps, in_chunks
 
 SKIMMING = replace(OPTIONS, selector=SkimSelector)
@@ -47,16 +48,9 @@ def grainy(time_s, size):
     return detail.astype(np.uint8)
 
 
-def noisy_shots(time_s, size):
-    """Without a camera's noise, MPEG-2's B-frames would be as empty as repeated frames."""
-    noise = np.random.default_rng(round(25 * time_s)).integers(12, size=(size[1], size[0], 1))
-    return three_shots(time_s, size).clip(max=240) + noise.astype(np.uint8)
-
-
 def encoded(folder, name):
-    draw = noisy_shots if name == "stuffed.mxf" else three_shots
     return encode(
-        folder / name, size=(160, 90), span_s=(0, 18), draw=draw, tracks=(), **CODINGS[name]
+        folder / name, size=(160, 90), span_s=(0, 18), draw=three_shots, tracks=(), **CODINGS[name]
     )
 
 
@@ -142,6 +136,42 @@ def test_slow_motion_by_repeated_frames_is_found(data, tmp_path):
     (found,) = find_slow_motion(tracks, [(14, 14)], [], len(shown) / 25, DEFAULTS.slow_motion)
     assert found == pytest.approx((14, 22.4), abs=1)
     assert tracks["coverage"].between(1, 11).values.mean() < 0.2
+
+
+@pytest.mark.parametrize(
+    ("codec", "rate", "gop_groups", "sizes", "is_slow"),
+    [
+        ("h264", 25, 28, [(9000, 200, 150, 3000)], True),
+        ("h264", 25, 28, [(9000, 3000, 1500, 1500)], False),
+        (
+            "h264",
+            60,
+            45,
+            [(9000, 200, 150, 200), (9000, 200, 200, 200), (9000, 3000, 90, 90)],
+            True,
+        ),
+        ("h264", 60, 45, [(9000, 3000, 150, 200)], False),  # 30 Hz, doubled
+        ("mpeg2video", 25, 4, [(44_000, 21_000, 9000)], True),
+        ("mpeg2video", 25, 4, [(44_000, 10_000, 9000)], False),
+    ],
+)
+def test_sizes_that_suggest_repeats_get_regular_bursts(
+    tmp_path, codec, rate, gop_groups, sizes, is_slow
+):
+    info = replace(probe(str(encode(tmp_path / "a.mp4", span_s=(0, 1)))), codec=codec, rate=rate)
+    selector, chosen, length = SkimSelector(info, OPTIONS), [], len(sizes[0])
+    first = 13 * rate // length  # just after one of the bursts that live play gets too
+    for group in range(first, 23 * rate // length):
+        for at, size in enumerate(sizes[group % len(sizes)]):
+            is_keyframe = not at and (group - first) % gop_groups == 0
+            packet = av.Packet(b"\xff" * (100_000 if is_keyframe else size))
+            packet.is_keyframe, time_s = is_keyframe, (group * length - at) / rate
+            chosen += selector.choose(TimedPacket(packet, time_s, time_s, 1 / rate, True))
+    full_s = np.sort([timed.time_s for timed, decision in chosen if decision is Decision.DECODE])
+    if is_slow:
+        assert np.diff([13, *full_s, 21]).max() < BURST_EVERY_S + 0.2
+    else:
+        assert not len(full_s)
 
 
 def test_only_long_files_of_large_pictures_are_skimmed(data):

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from benchmarks.synthetic.replays import measure
 from gpu_pipeline.core.events import Event
 from gpu_pipeline.core.parameters import Parameters
+from gpu_pipeline.core.tracks import Track
 from gpu_pipeline.demo.writing import write_video
 from gpu_pipeline.detectors.cuts.hard import find_cuts
-from gpu_pipeline.detectors.replays.slow_motion import crossing_levels
+from gpu_pipeline.detectors.replays.slow_motion import crossing_levels, find_slow_motion
 from tests.detectors.shots import find_replays, measured, shot, slowed
 
 both_modes = pytest.mark.parametrize("skipping", [False, True])
@@ -131,6 +132,15 @@ def test_slow_motion_survives_an_encoder_and_the_reader(tmp_path, blended):
         tracks = measure(path, every_frame=every_frame)
         (replay,) = find_replays(tracks, find_cuts(tracks), 14.0)
         assert (replay.start_s, replay.end_s) == pytest.approx((4, 10), abs=0.11)
+
+
+def test_a_shot_without_a_burst_does_not_join_the_slow_motion_around_it():
+    frames = np.concatenate([slowed(shot(1, 2), 3), shot(2, 6), slowed(shot(3, 2), 3)])
+    tracks = measured(np.concatenate([frames, shot(4, 12)]), rate=30)
+    steps = tracks["steps"]
+    tracks["steps"] = Track.join([steps.between(0, 6), steps.between(12, 30)])
+    found = find_slow_motion(tracks, [(6, 6), (12, 12), (18, 18)], [], 30, Parameters().slow_motion)
+    assert found == [(0, 6), (12, 18)]
 
 
 def test_live_play_between_habitual_slow_replays_stays_live():

@@ -21,7 +21,7 @@ def master(number, codec="libx264"):
     with av.open(written, "w", format="mp4") as output:
         stream = output.add_stream(codec, RATE, width=32, height=32, gop_size=RATE, thread_count=1)
         if codec == "libx264":
-            stream.options = {"x264-params": "scenecut=0:slices=2:b-adapt=0:qp=30"}
+            stream.codec_context.options = {"x264-params": "scenecut=0:slices=2:b-adapt=0:qp=30"}
         for picture in pictures:
             planes = np.frombuffer(picture, np.uint8).reshape(48, 32)
             output.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))

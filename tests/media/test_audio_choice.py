@@ -48,7 +48,8 @@ def write(path, tracks, marks=()):
             output.mux(video.encode(picture))
             for stream, channels in zip(streams, tracks, strict=True):
                 part = np.array([channel[1920 * index :][:1920] for channel in channels], "f4")
-                frame = av.AudioFrame.from_ndarray(part.T.reshape(1, -1), "flt", stream.layout.name)
+                layout = stream.codec_context.layout.name
+                frame = av.AudioFrame.from_ndarray(part.T.reshape(1, -1), "flt", layout)
                 frame.sample_rate, frame.time_base, frame.pts = HZ, Fraction(1, HZ), 1920 * index
                 output.mux(stream.encode(frame))
     return path

@@ -65,7 +65,9 @@ def sample(data):
 def captioned(path, codec, sent):
     """Write pictures with B-frames, each with the next pair of bytes as ATSC A/53 user data."""
     with av.open(str(path), "w") as output:
-        options = {"bf": "2", "g": "15", "x265-params": "log-level=none"}
+        options = {"bf": "2", "g": "15"}
+        if codec == "libx265":
+            options["x265-params"] = "log-level=none"
         stream = output.add_stream(codec, 30, options, width=64, height=64)
         frames = [av.VideoFrame.from_ndarray(np.zeros((64, 64, 3), np.uint8)) for _ in range(180)]
         for packet in (packet for frame in (*frames, None) for packet in stream.encode(frame)):

@@ -57,6 +57,7 @@ class TextCollector:
         self._seen.add(key)
         tick_s = float(packet.time_base or 0)
         time_s = packet.pts * tick_s - float(self._info.origin_s)
+        assert packet.stream is not None
         if packet.stream.codec_context.codec.canonical_name == "eia_608":
             self._add_pairs(time_s, bytes(packet), first_field=2)
         elif lines := decode_lines(packet):

@@ -32,7 +32,7 @@ def decode_lines(
     packet: av.Packet, decoder: SubtitleCodecContext | None = None
 ) -> list[str] | None:
     """The lines that a packet puts on screen, without styles; None if it changes nothing."""
-    context = decoder or packet.stream.codec_context
+    context = decoder or (packet.stream and packet.stream.codec_context)
     assert isinstance(context, SubtitleCodecContext)
     try:
         shown = context.decode2(packet)
