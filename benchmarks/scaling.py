@@ -1,4 +1,4 @@
-"""python -m benchmarks.scaling [game] [follow] [steps] [cores] [memory]
+"""python -m benchmarks.scaling [game] [follow] [steps] [cores] [memory] [day]
 
 More cores, longer games, and games that are still being recorded.
 """
@@ -23,7 +23,7 @@ from benchmarks.synthetic.splices import baseball, copies, looped
 from gpu_pipeline import rank, run
 from gpu_pipeline.core.errors import HighlightsError
 from gpu_pipeline.ingest.following import STEP_EVERY_S
-from gpu_pipeline.media.probe import probe
+from gpu_pipeline.media.probe import MAX_DURATION_S, probe
 
 GAMES = 6
 HEAD_START_S, FOLLOWED_S = 120, 160
@@ -155,6 +155,17 @@ def memory() -> list[Figure]:
     ]
 
 
+def day() -> list[Figure]:
+    """The longest recording that is accepted. Its tracks are as large at any size of picture."""
+    shrunk = ("-s", "256x144", "-ar", 16_000, "-ac", 1, "-crf", 30)
+    tiny = encoded(
+        cache_folder() / "baseball-144p.mp4", "-i", baseball("1080p29.97 H.264"), *shrunk
+    )
+    longest = looped(tiny, int(MAX_DURATION_S / probe(str(tiny)).duration_s) - 1)
+    cost = cost_of_run(longest, cores=all_cores()[:1])
+    return [Figure("peak MB, 24 hours on one worker", cost.peak_mb, at_most(1500))]
+
+
 if __name__ == "__main__":
-    parts = {"game": game, "follow": follow, "steps": steps, "cores": cores, "memory": memory}
+    parts = {part.__name__: part for part in (game, follow, steps, cores, memory, day)}
     report(figure for name in sys.argv[1:] or parts for figure in parts[name]())

@@ -32,7 +32,7 @@ class Part:
 
 
 # These say where to look closer, so a change to one reaches beyond the events.
-DETECTOR_VERSIONS = {"cuts": 5, "replays": 5}
+DETECTOR_VERSIONS = {"cuts": 5, "replays": 6}
 
 PICTURES = ("window", "decoder", "every_frame")
 SOUND = ("audio_tracks",)
@@ -66,7 +66,7 @@ PARTS = {
         models=("ocr",), settings=("window",), sport_step="score",
     ),
     "score_readings": Part(
-        "closer look", 6, "gpu_pipeline.scoreboard.makers:score_readings",
+        "closer look", 7, "gpu_pipeline.scoreboard.makers:score_readings",
         reads=("reading", "score_layouts"), is_divisible=True, shortest_span_s=600.0,
     ),
     "score": Part(

@@ -164,8 +164,7 @@ class _Scan:
             if middle_s := next(filter(None, middles_s), None):
                 self._look(middle_s)
             else:
-                from_s, to_s, wanted = gaps[0]
-                self._decode(from_s, to_s, wanted, to_s - TIMED_S if self._look(to_s) else inf)
+                self._decode(*gaps[0])
 
     def _middle_s(self, from_s: float, to_s: float) -> float | None:
         keyframes_s = self._pictures.keyframes_s
@@ -193,13 +192,8 @@ class _Scan:
                 if to_s - from_s > longest_s and from_s not in self._decoded:
                     yield from_s, to_s, new
 
-    def _decode(
-        self, start_s: float, end_s: float, wanted: list[Score], enough_s: float = inf
-    ) -> None:
-        """Read the pictures between two looks, until the wanted score shows or the box has gone.
-
-        From `enough_s` on, any score will do.
-        """
+    def _decode(self, start_s: float, end_s: float, wanted: list[Score]) -> None:
+        """Read the pictures between two looks, until the wanted score shows or the box has gone."""
         if start_s in self._decoded:
             return
         self._decoded.add(start_s)
@@ -207,7 +201,7 @@ class _Scan:
         for time_s, luma in self._pictures.between(start_s + FINE_S, end_s, FINE_S):
             scores = self._read(time_s, luma)
             shown_s = time_s if scores else shown_s
-            if (scores and (scores == wanted or time_s >= enough_s)) or time_s > shown_s + GONE_S:
+            if (scores and scores == wanted) or time_s > shown_s + GONE_S:
                 return
             self._decoded.add(time_s)
 

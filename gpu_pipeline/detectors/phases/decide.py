@@ -23,7 +23,7 @@ from gpu_pipeline.detectors.phases.model import (
     best_states,
 )
 from gpu_pipeline.detectors.phases.shots import Edge, Transition, find_edges
-from gpu_pipeline.detectors.replays.slow_motion import find_slow_motion
+from gpu_pipeline.detectors.replays.slow_motion import find_slow_motion, without_faint_under_box
 from gpu_pipeline.detectors.replays.wipes import find_wipes
 from gpu_pipeline.detectors.replays.zero_crossings import find_slow_motion_as_published
 from gpu_pipeline.detectors.score_box import count_fixed_edges, find_overlays
@@ -68,6 +68,8 @@ def observe(
     blank = merge(blank + spans_of(events, "gap"))
     overlays = find_overlays(tracks, parameters.overlays)
     shown = overlays[0].shown if overlays and overlays[0].is_box_shaped else None
+    if shown and parameters.methods != "paper":
+        slowed = without_faint_under_box(slowed, tracks["steps"], shown, parameters.slow_motion)
     edges = find_edges(
         tracks["signature"],
         cuts,

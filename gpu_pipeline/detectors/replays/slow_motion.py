@@ -48,6 +48,19 @@ def find_slow_motion(
     return [s for s in spans if _is_convincing(s, slow.between(*s), edges_s, parameters)]
 
 
+def without_faint_under_box(
+    slowed: list[Span], steps: Track, is_box_shown: Track, parameters: SlowMotionParameters
+) -> list[Span]:
+    """Drop what a score box calls live, where an encoder alone could have made the rhythm."""
+
+    def is_doubtful(span: Span) -> bool:
+        energy, shown = steps.between(*span).values[:, Step.ENERGY], is_box_shown.between(*span)
+        is_faint = np.quantile(energy.astype(np.float32), 0.75) < parameters.clear_energy
+        return bool(is_faint and shown and shown.values.mean() >= 0.5)
+
+    return [span for span in slowed if not is_doubtful(span)]
+
+
 def unusable_spans(transitions: list[Span], gaps: list[Span]) -> list[Span]:
     """What no window may touch: a dissolve is a blend too, and two shots have no common level."""
     return gaps + [(from_s, to_s + 1e-3) for from_s, to_s in transitions]
