@@ -32,7 +32,7 @@ class Part:
 
 
 # These say where to look closer, so a change to one reaches beyond the events.
-DETECTOR_VERSIONS = {"cuts": 5, "replays": 6}
+DETECTOR_VERSIONS = {"cuts": 5, "replays": 7}
 
 PICTURES = ("window", "decoder", "every_frame")
 SOUND = ("audio_tracks",)

@@ -7,6 +7,7 @@ from benchmarks.datasets.broadcasts import read_labels, source
 from benchmarks.evaluators.spans import f1_by_time, shared_s, total_s
 from gpu_pipeline.analysis.extract import extract
 from gpu_pipeline.core.events import Event, shot_edges, spans_of
+from gpu_pipeline.core.spans import merge
 from gpu_pipeline.core.tracks import Track
 from gpu_pipeline.detectors.cuts.hard import find_cuts
 from gpu_pipeline.detectors.phases.decide import find_phases, observe
@@ -146,6 +147,17 @@ def test_real_silent_basketball_with_a_picture_every_second_or_so():
     assert f1_by_time(spans_of(events, "replay"), labelled("replay")) > 0.9
     assert spans_of(events, "break", "unsure_break") == []
     assert len(shot_edges(events, 180)) < 45  # of about 260 pictures
+
+
+@pytest.mark.usefixtures("data")
+def test_a_real_studio_is_found_even_if_the_first_guess_takes_it_for_live(monkeypatch):
+    def all_live(broadcast, in_view):
+        return np.ones(len(in_view), bool)
+
+    monkeypatch.setattr("gpu_pipeline.detectors.phases.decide._likely_live", all_live)
+    events, labelled = real_span("cricket_post-match", 0, 404)
+    not_live = merge(spans_of(events, "replay", "break", "unsure_break"))
+    assert shared_s(not_live, labelled("studio")) > 0.85 * total_s(labelled("studio"))
 
 
 @pytest.mark.usefixtures("data")

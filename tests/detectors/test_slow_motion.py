@@ -9,11 +9,7 @@ from gpu_pipeline.core.parameters import Parameters
 from gpu_pipeline.core.tracks import Track
 from gpu_pipeline.demo.writing import write_video
 from gpu_pipeline.detectors.cuts.hard import find_cuts
-from gpu_pipeline.detectors.replays.slow_motion import (
-    crossing_levels,
-    find_slow_motion,
-    without_faint_under_box,
-)
+from gpu_pipeline.detectors.replays.slow_motion import crossing_levels, find_slow_motion
 from tests.detectors.shots import find_replays, measured, shot, slowed
 
 both_modes = pytest.mark.parametrize("skipping", [False, True])
@@ -148,14 +144,14 @@ def test_a_shot_without_a_burst_does_not_join_the_slow_motion_around_it():
 
 
 @pytest.mark.parametrize(
-    ("energy", "is_box_shown", "is_kept"), [(3, True, False), (3, False, True), (30, True, True)]
+    ("contrast", "is_box_shown", "is_found"), [(0.1, 1, False), (0.1, 0, True), (1, 1, True)]
 )
-def test_only_clear_slow_motion_counts_under_a_score_box(energy, is_box_shown, is_kept):
-    times_s = np.arange(0, 10, 0.1)
-    steps = Track(times_s, np.full((100, 3), energy, np.float16))
-    shown = Track(times_s, np.full(100, is_box_shown))
-    kept = without_faint_under_box([(2, 6)], steps, shown, Parameters().slow_motion)
-    assert kept == [(2, 6)] * is_kept
+def test_only_clear_slow_motion_counts_under_a_score_box(contrast, is_box_shown, is_found):
+    frames = np.concatenate([shot(1, 6), slowed(shot(2, 2), 3), shot(3, 6)])
+    tracks = measured((100 + contrast * (frames - 100.0)).astype(np.uint8), rate=30)
+    shown = Track(np.arange(18.0), np.full(18, bool(is_box_shown)))
+    found = find_slow_motion(tracks, [(6, 6), (12, 12)], [], 18, Parameters().slow_motion, shown)
+    assert found == [(6, 12)] * is_found
 
 
 def test_live_play_between_habitual_slow_replays_stays_live():

@@ -21,6 +21,8 @@ SHOT_MARGIN_S = 0.6  # overlays come and go a little before or after a transitio
 FIXED = 1e6
 # Breaks are alike on every channel. If they learned freely, one could grow over the play beside it.
 FIRM_BREAKS = (1.0, 1.0, 8.0, 8.0)
+# With no box to hold it in place, live play could learn to be a studio.
+FIRM_BUT_REPLAYS = (8.0, 1.0, 8.0, 8.0)
 
 # Gone, shown. In this table and the next, the rows are states.
 BOX = ((0.01, 0.99), (0.99, 0.01), (0.01, 0.99), (0.99, 0.01), (0.995, 0.005), (0.85, 0.15))

@@ -23,7 +23,7 @@ from gpu_pipeline.detectors.phases.model import (
     best_states,
 )
 from gpu_pipeline.detectors.phases.shots import Edge, Transition, find_edges
-from gpu_pipeline.detectors.replays.slow_motion import find_slow_motion, without_faint_under_box
+from gpu_pipeline.detectors.replays.slow_motion import find_slow_motion
 from gpu_pipeline.detectors.replays.wipes import find_wipes
 from gpu_pipeline.detectors.replays.zero_crossings import find_slow_motion_as_published
 from gpu_pipeline.detectors.score_box import count_fixed_edges, find_overlays
@@ -61,15 +61,14 @@ def observe(
     own = parameters.phases
     cuts = sorted((event for event in events if event.kind == "cut"), key=lambda cut: cut.start_s)
     transitions = [(cut.details.get("from_s", cut.start_s), cut.start_s) for cut in cuts]
-    find = find_slow_motion_as_published if parameters.methods == "paper" else find_slow_motion
-    slowed = find(tracks, transitions, spans_of(events, "gap"), duration_s, parameters.slow_motion)
     stills = _stills(tracks, events, duration_s, [], parameters)
     blank = spans_of(events + [one for one in stills if one.details["cue"] != "caption"], "break")
     blank = merge(blank + spans_of(events, "gap"))
     overlays = find_overlays(tracks, parameters.overlays)
     shown = overlays[0].shown if overlays and overlays[0].is_box_shaped else None
-    if shown and parameters.methods != "paper":
-        slowed = without_faint_under_box(slowed, tracks["steps"], shown, parameters.slow_motion)
+    given = (tracks, transitions, spans_of(events, "gap"), duration_s, parameters.slow_motion)
+    is_paper = parameters.methods == "paper"
+    slowed = find_slow_motion_as_published(*given) if is_paper else find_slow_motion(*given, shown)
     edges = find_edges(
         tracks["signature"],
         cuts,
@@ -91,6 +90,8 @@ def observe(
     logos = overlays[bool(shown) :]
     if box and _is_over_talk(box, seen.get("activity"), own):
         box = None
+    if not box and "activity" in seen:
+        seen["activity"] = seen["activity"]._replace(firmness=cues.FIRM_BUT_REPLAYS)
     graphics = box and cues.graphics(
         count_fixed_edges(tracks["borders"], parameters.overlays), motion, box, edges_s, own
     )
@@ -132,11 +133,13 @@ def _decide(broadcast: Broadcast, main_view: list[Span], parameters: PhaseParame
     tracks, edges_s, is_blank = broadcast.tracks, broadcast.edges_s, broadcast.is_blank
     in_view = cues.shares_covered(main_view, edges_s)
     looks = cues.observations(edges_s)
+    # Talk is no sample of the venue, or a studio that once passed for live would vouch for itself.
+    is_talk = _is_bare_talk(broadcast, in_view)
     transitions = np.array([edge.kind for edge in broadcast.edges], np.intp)
     transitions[(is_blank[:-1] | is_blank[1:]) & (transitions == Transition.NONE)] = Transition.CUT
 
     def seen_with(is_live: NDArray[np.bool_], is_replay: NDArray[np.bool_]) -> Observations:
-        live = runs(is_live & ~is_blank, edges_s[:-1], edges_s[-1])
+        live = runs(is_live & ~is_blank & ~is_talk, edges_s[:-1], edges_s[-1])
         found = dict(broadcast.cues)
         if covered_s(live, 0, np.inf) >= parameters.min_live_s:
             found["colours"] = cues.colours(tracks["thumbnail"], edges_s, live)
@@ -182,9 +185,13 @@ def _likely_live(broadcast: Broadcast, in_view: Values) -> NDArray[np.bool_]:
     from_s, to_s = (edges_s[:-1] - AROUND_S).clip(0), (edges_s[1:] + AROUND_S).clip(0, edges_s[-1])
     around_s = np.interp(to_s, edges_s, steady_s) - np.interp(from_s, edges_s, steady_s)
     is_live = is_steady & (around_s > (to_s - from_s) / 2)
-    if activity := broadcast.cues.get("activity"):
-        is_live &= activity.levels != 0
-    return is_live | (in_view > 0.5)
+    return (is_live & ~_is_bare_talk(broadcast, in_view)) | (in_view > 0.5)
+
+
+def _is_bare_talk(broadcast: Broadcast, in_view: Values) -> NDArray[np.bool_]:
+    """Whether each shot is talk to a still camera, outside the main view of a game with no box."""
+    activity = None if broadcast.box else broadcast.cues.get("activity")
+    return (in_view <= 0.5) & (activity.levels == 0 if activity else False)
 
 
 def _only_slow_motion_marks_replays(broadcast: Broadcast) -> bool:

@@ -35,6 +35,7 @@ def find_slow_motion(
     gaps: list[Span],
     duration_s: float,
     parameters: SlowMotionParameters,
+    is_box_shown: Track | None = None,
 ) -> list[Span]:
     """Spans of repeated or blended frames. Their edges fall on cuts where any are near.
 
@@ -45,20 +46,12 @@ def find_slow_motion(
     voted = windows.values[:, 0] > 0
     slow = Track(windows.times_s[voted], windows.values[voted])
     edges_s = _shot_edges(transitions, gaps, duration_s)
-    return [s for s in spans if _is_convincing(s, slow.between(*s), edges_s, parameters)]
-
-
-def without_faint_under_box(
-    slowed: list[Span], steps: Track, is_box_shown: Track, parameters: SlowMotionParameters
-) -> list[Span]:
-    """Drop what a score box calls live, where an encoder alone could have made the rhythm."""
-
-    def is_doubtful(span: Span) -> bool:
-        energy, shown = steps.between(*span).values[:, Step.ENERGY], is_box_shown.between(*span)
-        is_faint = np.quantile(energy.astype(np.float32), 0.75) < parameters.clear_energy
-        return bool(is_faint and shown and shown.values.mean() >= 0.5)
-
-    return [span for span in slowed if not is_doubtful(span)]
+    return [
+        span
+        for span in spans
+        if _is_convincing(span, slow.between(*span), edges_s, parameters)
+        and not (is_box_shown and _is_faint_under_box(span, slow, is_box_shown, parameters))
+    ]
 
 
 def unusable_spans(transitions: list[Span], gaps: list[Span]) -> list[Span]:
@@ -113,19 +106,27 @@ def _is_convincing(
 ) -> bool:
     """Whether the span, given its `slow` windows, is too slow or too long for an insert."""
     length_s = span[1] - span[0]
-    _, speed, new_pictures_hz = np.median(slow.values, axis=0)
+    _, speed, new_pictures_hz, _ = np.median(slow.values, axis=0)
     if new_pictures_hz >= SLOWEST_INSERT_HZ:  # several live inserts in a row look the same
         length_s = float(np.diff(shot_edges_s.clip(*span)).max())
     return length_s >= parameters.shortest_half_speed_s or speed < parameters.half_speed
 
 
+def _is_faint_under_box(
+    span: Span, slow: Track, is_box_shown: Track, parameters: SlowMotionParameters
+) -> bool:
+    """Whether the score box calls it live, and an encoder alone could have made its rhythm."""
+    shown, energy = is_box_shown.between(*span), slow.between(*span).values[:, -1]
+    return bool(shown and shown.values.mean() >= 0.5 and energy.max() < parameters.clear_energy)
+
+
 def _judge_windows(tracks: Tracks, ignored: list[Span], parameters: SlowMotionParameters) -> Track:
-    """For short windows [N, 3]: a vote, positive if slowed; the speed; new pictures a second."""
+    """Short windows [N, 4]: a vote, positive if slowed; speed; new pictures in Hz; energy."""
     steps = tracks["steps"]
     frames_s = tracks["signature"].times_s
     frames = np.searchsorted(frames_s, steps.times_s)
     if len(steps) < WINDOW_STEPS:
-        return Track(np.empty(0), np.empty((0, 3)))
+        return Track(np.empty(0), np.empty((0, 4)))
     rate_hz = 1 / max(float(np.median(steps.times_s - frames_s[frames - 1])), 1e-3)
     unbroken = np.diff(frames, prepend=-1) == 1
     rows = unbroken_windows(unbroken, max(WINDOW_STEPS, round(WINDOW_S * rate_hz)))
@@ -151,7 +152,7 @@ def _vote(
     shares = fresh.mean(1)
     moving = (strengths > parameters.min_energy) & (peaks > parameters.min_energy / 3)
     if not moving.any():
-        return Track(np.empty(0), np.empty((0, 3)))
+        return Track(np.empty(0), np.empty((0, 4)))
     weights_s = np.diff(centres_s, prepend=0).clip(1e-3, 2 * WINDOW_REACH_S)
     speeds = shares / _live_share(shares[moving], weights_s[moving], rate_hz)
     votes = ((parameters.slow_speed - speeds) / parameters.speed_margin).clip(-1, 1)
@@ -167,7 +168,7 @@ def _vote(
     levels = crossing_levels(np.minimum(novelty, peaks[:, None]), 3)
     rhythmic = levels > peaks / (2 * energy.shape[1])
     votes = np.where(moving & (rhythmic | (votes < 0)), votes, parameters.still_vote)
-    return Track(centres_s, np.stack([votes, speeds, shares * rate_hz], 1))
+    return Track(centres_s, np.stack([votes, speeds, shares * rate_hz, strengths], 1))
 
 
 def _is_pulldown(
