@@ -21,6 +21,7 @@ from gpu_pipeline.media.seek import SpanReader
 
 STRAY_S = 0.4  # so little of another shot at an edge is shed
 MOST_SHED_S = 1.2
+FRAME_S = 0.045  # a step needs the frame before it too
 SIZE = (64, 36)
 DECODED_WIDTH = 256
 # A step is the mean change from one frame to the next, in grey levels.
@@ -86,16 +87,16 @@ def no_earlier(exact: RankedPlay, listed: RankedPlay) -> RankedPlay:
 def _start(reader: SpanReader, start_s: float, after_s: float, latest_s: float) -> float:
     steps = _steps(reader, after_s, min(start_s + STRAY_S, latest_s))
     start_s = max(_expected(steps, after_s, start_s), default=start_s)
-    shed_s = max([start_s, *(s for s in _unexpected(steps) if s <= start_s + STRAY_S)])
+    shed_s = max([start_s, *(s for s in _unexpected(steps) if s <= start_s + STRAY_S + 1e-3)])
     # In a quick montage the next shot may be as brief.
     return _start(reader, shed_s, shed_s, latest_s) if shed_s > start_s else start_s
 
 
 def _end(reader: SpanReader, end_s: float, after_s: float, earliest_s: float) -> float:
-    steps = _steps(reader, after_s - STRAY_S, end_s)
+    steps = _steps(reader, after_s - STRAY_S - FRAME_S, end_s)
     # Where no frame stands out the change is gradual, and only the picture before it is clean.
     end_s = min(_expected(steps, after_s, end_s), default=after_s)
-    from_s = max(end_s - STRAY_S, earliest_s)
+    from_s = max(end_s - STRAY_S - 1e-3, earliest_s)
     shed_s = min([end_s, *(s for s in _unexpected(steps) if s >= from_s)])
     return _end(reader, shed_s, shed_s, earliest_s) if shed_s < end_s else end_s
 

@@ -49,6 +49,11 @@ def test_stray_frames_of_a_cut_that_was_overlooked_are_shed(source):
     assert exported(archive)[0] == [(50, 100)]
 
 
+def test_the_longest_stray_shot_is_shed_at_either_edge(source):
+    archive = archived(source, [seen(5, 5.2)], [(1.6, 4.4)])
+    assert exported(archive)[0] == [(50, 100)]
+
+
 def test_several_brief_shots_at_an_edge_are_all_shed(tmp_path):
     def montage(time_s, size):
         return picture(2 * bisect([1, 1.32, 4.6, 4.92], time_s + 1e-3) % 4 + time_s / 6, size)
