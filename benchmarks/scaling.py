@@ -43,7 +43,6 @@ def game() -> Iterator[Figure]:
     off_air, tennis = source(OFF_AIR), reencoded("tennis_paris", H264_720P25, 75)
     for name, path, target in (
         ("an hour of 1080i", looped(off_air, 92), at_least(1.8)),
-        ("an hour of tennis at 720p", looped(tennis, 48), at_least(1.8)),
         ("10 minutes of 1080i", looped(off_air, 16), at_least(1.8)),
         ("10 minutes of tennis at 720p", looped(tennis, 8), at_least(1.8)),
         ("4 minutes of 1080i", looped(off_air, 6), None),

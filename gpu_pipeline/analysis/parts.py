@@ -62,7 +62,7 @@ PARTS = {
         detectors=("cuts", "replays"), sport_step="closer_look", is_divisible=True,
     ),
     "score_layouts": Part(
-        "closer look", 6, "gpu_pipeline.scoreboard.makers:score_layouts", reads=("reading",),
+        "closer look", 7, "gpu_pipeline.scoreboard.makers:score_layouts", reads=("reading",),
         models=("ocr",), settings=("window",), sport_step="score",
     ),
     "score_readings": Part(

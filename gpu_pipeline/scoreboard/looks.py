@@ -72,8 +72,7 @@ def find_box(pictures: Pictures, duration_s: float, rules: ScoreRules) -> Track:
     seen = _scattered(pictures, duration_s, count)
     found, is_glimpsed = survey([luma for _, luma in seen], rules)
     if is_glimpsed and not found and count < SURVEY_PICTURES[1]:
-        more = _scattered(pictures, duration_s, SURVEY_PICTURES[1] - count)
-        seen = sorted(dict(seen + more).items(), key=lambda pair: pair[0])
+        seen = _scattered(pictures, duration_s, SURVEY_PICTURES[1])
         found, _ = survey([luma for _, luma in seen], rules)
     records = (
         (seen[picture][0], (rank, one.names, np.round(one.places, 2).tolist(), one.merit))
