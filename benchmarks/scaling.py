@@ -27,6 +27,7 @@ from gpu_pipeline.media.probe import MAX_DURATION_S, probe
 
 GAMES = 6
 HEAD_START_S, FOLLOWED_S = 120, 160
+MOVED_S = 3.0  # a play whose start is revised by less was listed already
 STEP_S = 10
 WRITTEN_S = {"10 minutes": 600, "2.5 hours": 9000}
 
@@ -95,7 +96,9 @@ def _delays_s(footage: Path, head_start_s: float) -> list[float]:
                 process.send_signal(signal.SIGTERM)
         ends_s = {start_s: end_s for start_s, *_, end_s in plays(out).values()}
     return [
-        at_s - ends_s[key] for key, at_s in listed_s.items() if ends_s.get(key, 0) > head_start_s
+        min(at_s for key, at_s in listed_s.items() if abs(key - start_s) < MOVED_S) - end_s
+        for start_s, end_s in ends_s.items()
+        if end_s > head_start_s and any(abs(key - start_s) < MOVED_S for key in listed_s)
     ]
 
 
